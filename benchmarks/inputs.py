@@ -1,18 +1,12 @@
-"""Time every reader on one generated circuit, written in each format.
+"""Seeded inputs of any size: a netlist in each format, a mixed design, and data to fit."""
 
-Each file is read in a process of its own, after a small one has loaded the libraries and kernels.
-"""
-
-import argparse
 import random
-import resource
-import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
+
+from reluc.ir import logic
+from reluc.ir.circuit import Circuit
+from reluc.ir.circuit_builder import CircuitBuilder
 
 INPUTS = 64
 OUTPUTS = 32
@@ -59,6 +53,25 @@ def verilog_primitives(gates: Gates) -> Iterator[str]:
     return verilog(gates, "nand g{0}(n{0}, n{1}, n{2});")
 
 
+def verilog_cells(gates: Gates) -> Iterator[str]:
+    yield "module NAND2(input A, B, output Y); assign Y = ~(A & B); endmodule"
+    yield from verilog(gates, "NAND2 g{0}(.A(n{1}), .B(n{2}), .Y(n{0}));")
+
+
+def verilog_words(gates: Gates, kind: str = "wire", statement: str = "assign") -> Iterator[str]:
+    """A statement on bytes for every eight gates."""
+    rng, count = random.Random(0), max(1, len(gates) // 8)
+    yield "module top(input [7:0] w0, w1, output [7:0] y);"
+    for word in range(2, count + 2):
+        a, b = word - 1, rng.randrange(word)
+        yield f"  {kind} [7:0] w{word}; {statement} w{word} = {{w{a}[3:0], w{b}[7:4]}} {rng.choice('&|^+')} w{b};"
+    yield f"  assign y = w{count + 1};\nendmodule"
+
+
+def verilog_processes(gates: Gates) -> Iterator[str]:
+    return verilog_words(gates, "reg", "always @*")
+
+
 def bristol(gates: Gates) -> Iterator[str]:
     yield f"{len(gates)} {INPUTS + len(gates)}\n1 {INPUTS}\n1 {OUTPUTS}\n"
     yield from (f"2 1 {a} {b} {net} {('AND', 'XOR')[net % 2]}" for net, a, b in gates)
@@ -96,8 +109,8 @@ def pla(gates: Gates) -> Iterator[str]:
 
 
 def truth(gates: Gates) -> Iterator[str]:
-    """24 inputs beside 100,000 gates, and in proportion below that."""
-    entries = 1 << min(24, len(gates).bit_length() + 7)
+    """About 128 entries for each gate."""
+    entries = 1 << len(gates).bit_length() + 7
     yield f"{random.Random(0).getrandbits(entries):0{entries}b}"
 
 
@@ -107,6 +120,9 @@ WRITERS = {
     "BLIF": (".blif", blif),
     "Verilog, assignments": (".v", verilog),
     "Verilog, primitives": (".v", verilog_primitives),
+    "Verilog, cell instances": (".v", verilog_cells),
+    "Verilog, part-selects": (".v", verilog_words),
+    "Verilog, through Yosys": (".v", verilog_processes),
     "AIGER, ASCII": (".aag", ascii_aiger),
     "AIGER, binary": (".aig", binary_aiger),
     "Bristol Fashion": (".txt", bristol),
@@ -115,39 +131,55 @@ WRITERS = {
 }
 
 
-def write(name: str, count: int, folder: str) -> Path:
+def write_netlist(name: str, count: int, folder: Path) -> Path:
     suffix, writer = WRITERS[name]
-    path = Path(folder, f"gates{count}{suffix}")
+    path = folder / f"gates{count}{suffix}"
     with path.open("w", encoding="latin-1", newline="") as file:
         file.writelines(f"{line}\n" for line in writer(random_gates(count)))
     return path
 
 
-def measure(small: Path, large: Path) -> tuple[int, float, float]:
-    """Gates, seconds of CPU, and the peak memory of the whole process in MB."""
-    from reluc.grammar.formats import read
+def mixed_design(gates: int) -> Circuit:
+    """Blocks of arithmetic, selection, parity and random logic, which read recent words. All are given as gates."""
+    rng, builder = random.Random(0), CircuitBuilder(f"mixed{gates}")
+    width = 2 if gates < 100 else 12
+    words: list[list[int]] = []
+    unread: set[int] = set()
 
-    read(small)
-    start = time.process_time()
-    circuit = read(large)
-    seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return circuit.gates, seconds, peak / 1e6
+    def word() -> list[int]:
+        if len(words) < 2 or rng.random() < 0.2:
+            words.append(builder.input_bus(f"x{len(words)}", width))
+            return words[-1]
+        unread.discard(at := rng.randrange(max(0, len(words) - 12), len(words)))
+        return words[at]
+
+    def control() -> list[int]:
+        bits = [*word(), *word()]
+        for _ in range(8 * width):
+            gate = rng.choice([builder.and_, builder.or_, builder.and_, builder.xor])
+            bits.append(gate(rng.choice(bits[-width:]) ^ rng.getrandbits(1), rng.choice(bits[:-width])))
+        return bits[-width:]
+
+    blocks = [
+        lambda: logic.add(builder, [word(), word()], width),
+        lambda: logic.select(builder, [logic.less(builder, word(), word())], [word(), word()], width),
+        lambda: logic.multiply(builder, word()[: width // 2], word()[width // 2 :], width),
+        lambda: logic.shift_right(builder, word(), word()[:3], 0, width),
+        lambda: list(map(builder.xor, word(), word()[::-1], word())),
+        control,
+        control,
+    ]
+    while len(builder.ops) < gates:
+        result = rng.choice(blocks)()
+        unread.add(len(words))
+        words.append(result)
+    for at in sorted(unread):
+        builder.output_bus(f"y{at}", words[at])
+    return builder.finish()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gates", type=int, default=100_000)
-    parser.add_argument("--only", default="", help="time only the rows whose name holds this text")
-    arguments = parser.parse_args()
-    print("| reader | file, MB | gates | CPU, s | peak memory, MB |\n|---|--:|--:|--:|--:|")
-    pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
-    with pool, tempfile.TemporaryDirectory() as folder:
-        for name in (name for name in WRITERS if arguments.only.lower() in name.lower()):
-            small, large = write(name, 100, folder), pool.submit(write, name, arguments.gates, folder).result()
-            gates, seconds, peak = pool.submit(measure, small, large).result()
-            print(f"| {name} | {large.stat().st_size / 1e6:.1f} | {gates:,} | {seconds:.2f} | {peak:.0f} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def write_points(count: int, folder: Path) -> Path:
+    rng, path = random.Random(0), folder / f"points{count}.csv"
+    rows = (",".join(f"{rng.random():.4f}" for _ in range(4)) for _ in range(count))
+    path.write_text("\n".join(["a,b,c,y", *rows, ""]))
+    return path
