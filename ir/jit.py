@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,16 @@ import numba
 import numpy as np
 from llvmlite import ir as llvm
 from numba.core import event, types
-from numba.extending import intrinsic, is_jitted
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
 # Without Numba's runtime there is no reference counting, which halves both compile time and call overhead.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -47,7 +51,7 @@ def _fingerprint(namespace: dict[str, Any], seen: set[str]) -> int:
     for name, value in namespace.items():
         if isinstance(value, int) and name.isupper():
             checksum = zlib.crc32(f"{name}={value}".encode(), checksum)
-        elif is_jitted(value) and (file := value.py_func.__code__.co_filename) not in seen:
+        elif hasattr(value, "py_func") and (file := value.py_func.__code__.co_filename) not in seen:
             seen.add(file)
             checksum = zlib.crc32(Path(file).read_bytes(), checksum) ^ _fingerprint(value.py_func.__globals__, seen)
     return checksum
@@ -60,13 +64,39 @@ def awaits_caching(compiled: Any) -> bool:
 
 
 def subkernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only kernels call."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
-    dispatcher: Any = numba.njit(**options)(function)
-    # Numba would compile a copy for each constant and each width of integer that it is called with.
-    resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda arguments, keywords: resolve(tuple(map(_widened, arguments)), keywords)
-    return dispatcher
+    """Compile a function that only kernels call, once for all constants and all widths of integer."""
+
+    @cache
+    def typed(arguments: tuple[types.Type, ...]) -> Any:
+        context = cpu_target.target_context
+        flags = cpu_target.options.parse_as_flags(Flags(), {**_OPTIONS, "nopython": True, "no_cpython_wrapper": True})
+        flags.no_compile = True
+        library = _Fragment(context.codegen(), function.__name__)
+        result = compile_extra(cpu_target.typing_context, context, function, arguments, None, flags, {}, library)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            context.add_linking_libs([library])
+            return context.call_internal(builder, result.fndesc, signature, values)
+
+        return result.signature, generate
+
+    def call(_context: Any, *arguments: types.Type) -> Any:
+        return typed(tuple(map(_widened, arguments)))
+
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in ("_", *signature(function).parameters)]
+    call.__dict__.update(__signature__=Signature(parameters), py_func=function)
+    return _intrinsic(call)
+
+
+class _Fragment(JITCodeLibrary):
+    """Code that is only linked into kernels. Numba would optimise it and make machine code of it at every level of
+    calls, and then again in the kernel."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 def _intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
