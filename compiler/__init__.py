@@ -8,7 +8,7 @@ _HOMES = {
     "CellKind": "ir.circuit",
     "Circuit": "ir.circuit",
     "CircuitBuilder": "ir.circuit_builder",
-    "Comparison": "comparison.results",
+    "Comparison": "comparison.forms",
     "Model": "model",
     "NetworkBuilder": "model_builder",
     "RelucError": "ir.errors",
@@ -29,7 +29,7 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from reluc.backends.drawing import draw as draw
     from reluc.backends.drawing.graphs import to_networkx as to_networkx
-    from reluc.comparison.results import Comparison as Comparison
+    from reluc.comparison.forms import Comparison as Comparison
     from reluc.comparison.sweep import compare as compare
     from reluc.competition.sets import vnncomp as vnncomp
     from reluc.constructions.fitting import fit as fit
@@ -48,6 +48,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'reluc' has no attribute '{name}'")
     return getattr(import_module(f"reluc.{_HOMES[name]}"), name)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from os import PathLike
 from typing import Any, Literal
 
 from reluc.assurance import assure
+from reluc.backends.files import PathLike
 from reluc.check import check as check_network
+from reluc.grammar.formats import as_circuit
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
 from reluc.ir.network import Network
@@ -14,18 +15,20 @@ from reluc.ir.simulate import random_vectors, unpack
 from reluc.kept_nets import with_kept_outputs, without_kept_outputs
 from reluc.model import Model
 from reluc.passes import Design, Pass
-from reluc.pipeline import LEVELS, as_network, describe, parse_pipeline
+from reluc.passes.disguise import Disguise
+from reluc.passes.layer import Layer
+from reluc.pipeline import as_network, chosen_passes, describe
 from reluc.progress import progress
 from reluc.routes import Step, best_route, straight_route, take_step
 from reluc.settings import Settings, precision_bits
+from reluc.warm_up import warm_up
 
-Path = str | PathLike[str]
 
 _AGREEMENT_VECTORS = 32
 
 
 def compile(
-    source: Path | Sequence[Path] | Circuit | Network,
+    source: PathLike | Sequence[PathLike] | Circuit | Network,
     level: int | None = None,
     passes: str | None = None,
     *,
@@ -47,8 +50,10 @@ def compile(
     that must survive. Other keywords are those of `read`. A Network as the source goes through `passes` alone,
     and keeps the precision that it was compiled for.
     """
-    steps = _pipeline(level, passes, source)
-    layered = layered or any(step.name() == "layer" for step in steps)
+    steps = chosen_passes(level, passes)
+    if isinstance(source, Network) and passes is None:
+        steps = []
+    layered = layered or Layer() in steps
     steps, finishing = _in_two_parts(steps, layered)
     if precision is None:
         precision = _default_precision(source, steps)
@@ -56,10 +61,13 @@ def compile(
     settings = Settings(objective, precision_bits(precision), max_fan_in, layered, kept, seed)
     if check not in ("end", "each"):
         raise RelucError(f'check is "end" or "each", not "{check}"')
+    if prove and isinstance(source, Network):
+        raise RelucError("a proof needs a circuit, and this source is a network")
     explores = settings.prices.layer > 0 and passes is None
     with progress(None if explores else len(steps) + len(finishing) + 2) as begin:
         begin("reading")
         original = _original(source, read_options)
+        warm_up(steps)
         design: Design = with_kept_outputs(original, kept) if isinstance(original, Circuit) else original
         reference = design
         names = []
@@ -90,7 +98,7 @@ def compile(
                 observe(taken)
             before, network = network, as_network(taken.design, settings)
             notes["check"] = _tested(before, network, step.name(), seed, notes.get("check", before.notes.get("check")))
-            if step.name() == "disguise":  # the passes and their options are clues
+            if isinstance(step, Disguise):  # the passes and their options are clues
                 notes = {key: value for key, value in notes.items() if key in ("precision_budget", "check")}
     model = Model.of(replace(network, notes={**network.notes, **notes}))
     _require_limits(model, settings)
@@ -98,14 +106,12 @@ def compile(
 
 
 def _in_two_parts(steps: list[Pass], layered: bool) -> tuple[list[Pass], list[Pass]]:
-    """The passes before the check against the source, and those after it, which change the ports or drop the proof."""
-    names = [step.name() for step in steps]
-    if "disguise" in names[:-1]:
+    """The passes before the check against the source, and those after it."""
+    if any(isinstance(step, Disguise) for step in steps[:-1]):
         raise RelucError('pass "disguise" must be the last, or its answer key would be wrong')
-    late = [not step.keeps_function or step.name() == "disguise" for step in steps]
-    cut = late.index(True) if any(late) else len(steps)
-    added = parse_pipeline("layer") if layered and "layer" not in names[:cut] else []
-    return steps[:cut] + added, steps[cut:]
+    cut = next((position for position, step in enumerate(steps) if step.follows_check), len(steps))
+    added = [Layer()] if layered and Layer() not in steps[:cut] else []
+    return [*steps[:cut], *added], steps[cut:]
 
 
 def _default_precision(source: object, steps: list[Pass]) -> str | int:
@@ -123,19 +129,7 @@ def _tested(before: Network, after: Network, name: str, seed: int, earlier_check
     return f"{earlier_check or 'not checked'}; tested on {_AGREEMENT_VECTORS} vectors after {name}"
 
 
-def _pipeline(level: int | None, passes: str | None, source: object) -> list[Pass]:
-    if passes is not None:
-        if level is not None:
-            raise RelucError("give an optimisation level or a pipeline of passes, not both")
-        return parse_pipeline(passes)
-    if level not in (None, *range(len(LEVELS))):
-        raise RelucError(f"the optimisation levels are 0 to {len(LEVELS) - 1}, not {level}")
-    return [] if isinstance(source, Network) else parse_pipeline(LEVELS[2 if level is None else level])
-
-
-def _original(source: Path | Sequence[Path] | Circuit | Network, read_options: dict[str, Any]) -> Circuit | Network:
-    from reluc.grammar.formats import as_circuit
-
+def _original(source: PathLike | Sequence[PathLike] | Circuit | Network, read_options: dict[str, Any]) -> Circuit | Network:
     if not isinstance(source, Network):
         return as_circuit(source, **read_options)
     if read_options:

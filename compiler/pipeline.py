@@ -24,6 +24,15 @@ _STEP = re.compile(r"\s*([\w-]+)\s*(?:\(([^()]*)\))?\s*(,|$)")
 _STAGES: tuple[type, ...] = (Circuit, Draft, Network)
 
 
+def chosen_passes(level: int | None = None, passes: str | None = None) -> list[Pass]:
+    """Those of a level or of a pipeline; by default, of -O2."""
+    if passes is not None and level is not None:
+        raise RelucError("give an optimisation level or a pipeline of passes, not both")
+    if level not in (None, *range(len(LEVELS))):
+        raise RelucError(f"the optimisation levels are 0 to {len(LEVELS) - 1}, not {level}")
+    return parse_pipeline(LEVELS[2 if level is None else level] if passes is None else passes)
+
+
 def parse_pipeline(text: str) -> list[Pass]:
     passes = []
     position = 0
@@ -77,10 +86,10 @@ def run_pass(step: Pass, design: Design, settings: Settings) -> Design:
     if not isinstance(design, _STAGES[: _STAGES.index(step.takes) + 1]):
         needs = "gates" if step.takes is Circuit else "gates, or the neurons of the lean passes"
         raise RelucError(f'pass "{step.name()}" works on {needs}, and there are none left at its place in the pipeline')
-    if step.takes is Network:
-        design = as_network(design, settings)
-    elif step.takes is Draft:
+    if step.takes is Draft or (step.reads_draft and not isinstance(design, Network)):
         design = as_draft(design)
+    elif step.takes is Network:
+        design = as_network(design, settings)
     return step.run(design, settings)
 
 

@@ -14,6 +14,7 @@ from reluc.pipeline import as_draft, as_network, describe, run_pass
 from reluc.settings import Settings
 
 _MOST_GATES_LEFT = 0.58  # a deep pass that leaves a larger share of the gates makes them all wait
+_SEARCHED_DEPTH = 0.65  # about the least share of a hasty network's depth that searching leaves
 
 
 class Step(NamedTuple):
@@ -27,10 +28,7 @@ class Step(NamedTuple):
 
 def take_step(step: Pass, design: Design, settings: Settings) -> Step:
     started = time.perf_counter()
-    if step.name() == "layer" and isinstance(design, Circuit | Draft):  # it can use the forms that flattening loses
-        result = step.run(as_draft(design), settings)
-    else:
-        result = run_pass(step, design, settings)
+    result = run_pass(step, design, settings)
     return Step(describe(step), result, time.perf_counter() - started, settings)
 
 
@@ -45,35 +43,64 @@ def straight_route(
 
 
 def best_route(passes: Sequence[Pass], design: Design, settings: Settings, begin: Callable[[str], None]) -> list[Step]:
-    """Only the finished networks show whether such a pass pays.
+    """Only finished networks show whether a pass that deepens pays, so the route forks at each."""
+    route: list[Step] = []
+    for position, step in enumerate(passes):
+        begin(step.name())
+        taken = take_step(step, design, settings)
+        if step.deepens and _records(taken.design) > _records(design):
+            gates = _open_gates(design)
+            if gates and _open_gates(taken.design) > _MOST_GATES_LEFT * gates:
+                continue
+            if gates or _depth(taken.design, settings) > _depth(design, settings):
+                return route + _better_branch(taken, design, gates, passes[position + 1 :], begin)
+        route.append(taken)
+        design = taken.design
+    return route
 
-    Doing without one that works on gates means optimising twice, which is done only where both routes have a chance.
-    """
-    forks: list[tuple[list[Step], int, int]] = [([], 0, 0)]  # the steps so far, the next pass, and the gates to lift
-    finished: list[tuple[Stats, list[Step]]] = []
-    while forks:
-        route, first, gates = forks.pop()
-        is_beaten = any(stats.neurons < gates * max(0.7, stats.depth**0.5 / 16) for stats, _ in finished)
-        if is_beaten and settings.objective != "depth":
-            continue  # so many gates seldom take fewer neurons
+
+class _Branch(NamedTuple):
+    head: list[Step]  # the pass at the fork, or nothing
+    start: Design
+    tail: list[Step]
+    stats: Stats
+
+
+def _better_branch(
+    taken: Step, without: Design, gates: int, rest: Sequence[Pass], begin: Callable[[str], None]
+) -> list[Step]:
+    """Both branches are finished in haste, and only one that can still win gets the searches."""
+    settings, refusals = taken.settings, []
+
+    def finished(head: list[Step], start: Design, passes: Sequence[Pass]) -> list[_Branch]:
         try:
-            for position, step in enumerate(passes[first:], first):
-                begin(step.name())
-                before = route[-1].design if route else design
-                taken = take_step(step, before, settings)
-                if step.name() in ("words", "tables") and _records(taken.design) > _records(before):
-                    gates = _open_gates(before)
-                    if gates and _open_gates(taken.design) > _MOST_GATES_LEFT * gates:
-                        continue
-                    if gates or _depth(taken.design, settings) > _depth(before, settings):
-                        forks.append((route, position + 1, gates))
-                route = [*route, taken]
-        except LimitError:
-            if not (forks or finished):
-                raise
-            continue
-        finished.append((measure(as_network(route[-1].design, settings)), route))
-    return min(finished, key=lambda result: _price(result[0], settings))[1]
+            tail = best_route(passes, start, settings, begin)
+            return [_Branch(head, start, tail, measure(as_network(tail[-1].design if tail else start, settings)))]
+        except LimitError as refusal:
+            refusals.append(refusal)
+            return []
+
+    def price(branch: _Branch) -> tuple[float, float]:
+        return _price(branch.stats, settings)
+
+    hasty = [step.hasty() for step in rest if not step.deepens]
+    scouts = finished([taken], taken.design, hasty)
+    # So many gates seldom take fewer neurons.
+    is_beaten = any(scout.stats.neurons < gates * max(0.7, scout.stats.depth**0.5 / 16) for scout in scouts)
+    if not is_beaten or settings.objective == "depth":
+        scouts += finished([], without, hasty)
+    branches: list[_Branch] = []
+    for scout in sorted(scouts, key=price):
+        if hasty == list(rest):
+            branches.append(scout)
+        elif not branches or (
+            settings.objective == "depth" and _SEARCHED_DEPTH * scout.stats.depth < branches[0].stats.depth
+        ):
+            branches += finished(scout.head, scout.start, rest)
+    if not branches:
+        raise refusals[-1]
+    best = min(branches, key=price)
+    return best.head + best.tail
 
 
 def _price(stats: Stats, settings: Settings) -> tuple[float, float]:

@@ -2,21 +2,32 @@
 
 import subprocess
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from reluc.ir import logic
 from reluc.ir.circuit import Circuit
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.jit import announce_compiling, awaits_caching, cores
-from reluc.optimiser.resub.sweep import sweep
-from reluc.passes import Design
+from reluc.passes import Design, Pass
+from reluc.passes.resub import Resub
 from reluc.pipeline import as_network, parse_pipeline, run_pass
 from reluc.settings import Settings
 
 _SHARES = ("resub(effort=0)", "sweep", "words,map", "replay", "tables")  # pipelines and proofs, the longest first
 
 
-def warm_up() -> None:
+def warm_up(steps: Iterable[Pass]) -> None:
+    """Only a pipeline with the largest kernel of all is sure to gain."""
+    if any(isinstance(step, Resub) for step in steps):
+        _compile_in_children()
+
+
+@cache
+def _compile_in_children() -> None:
+    from reluc.optimiser.resub.sweep import sweep
+
     if cores() > 1 and awaits_caching(sweep):
         announce_compiling()
         with ThreadPoolExecutor(cores()) as pool:

@@ -11,8 +11,8 @@ from helpers import EXAMPLES, needs_program, random_circuit
 
 import reluc
 from reluc.cli import cli
-from reluc.comparison.growth import Bound, Growth
-from reluc.comparison.results import Comparison
+from reluc.uniform.growth_page import Bound, Growth
+from reluc.comparison.forms import Comparison
 from reluc.comparison.runs import Run
 
 ODD_NAME = "<img src=x>$a_$"

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from reluc.cli.fit import whole_numbers
-from reluc.cli.options import json_option
+from reluc.cli.options import json_option, whole_numbers
 from reluc.comparison.tables import Table, cell
 from reluc.constructions.capacity import expressive_bounds, p_size_bound, published_upper_bound
 from reluc.ir.errors import LimitError

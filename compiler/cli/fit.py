@@ -4,16 +4,8 @@ from typing import Any
 
 import click
 
-from reluc.cli.options import json_option, outputs_option
+from reluc.cli.options import json_option, outputs_option, whole_numbers
 from reluc.cli.summary import print_summary
-
-
-def whole_numbers(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...] | None:
-    """The callback of an option like 3,4,5."""
-    parts = [] if text is None else [part.strip() for part in text.split(",")]
-    if not all(part.isdecimal() and len(part) < 10 and int(part) > 0 for part in parts):
-        raise click.BadParameter(f'"{text}" is not a list of numbers from 1 to 999999999, separated by commas')
-    return tuple(map(int, parts)) or None
 
 
 @click.command("fit")
@@ -42,18 +34,15 @@ def whole_numbers(_: click.Context, __: click.Parameter, text: str | None) -> tu
     help="The type of an inexact file.",
 )
 @json_option
-def command(data: str, outputs: tuple[str, ...], inexact: bool, dtype: str, as_json: bool, **options: Any) -> None:
+def command(data: str, outputs: list[str], inexact: bool, dtype: str, as_json: bool, **options: Any) -> None:
     """Fit data exactly with one hidden layer or two.
 
     The weights are rationals, which a .json file holds exactly. The report gives the largest error on the data when
     they are rounded to float32 or float64.
     """
-    from reluc.backends.formats import format_of
     from reluc.constructions.fitting import fit
 
-    # A float format may refuse, so those go first and a refusal leaves no file.
-    ordered = sorted(outputs, key=lambda output: format_of(output) == "json")
     model = fit(data, **options)
-    for output in ordered:
+    for output in outputs:
         model.save(output, dtype=dtype, inexact=inexact)
     print_summary(model, as_json)

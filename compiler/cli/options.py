@@ -1,10 +1,12 @@
 """Options that several commands share. Each arrives under the name of the keyword that the API takes."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
+from reluc.backends.formats import format_of
 from reluc.cli import completion
 from reluc.settings import OBJECTIVES
 
@@ -28,6 +30,14 @@ def _assignments(_: click.Context, option: click.Parameter, items: tuple[str, ..
             raise click.BadParameter(f'"{item}" is not NAME=VALUE')
         assigned[name.strip()] = value if equals else "1"
     return assigned
+
+
+def whole_numbers(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    """The callback of an option like 3,4,5."""
+    parts = [] if text is None else [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() and len(part) < 10 and int(part) > 0 for part in parts):
+        raise click.BadParameter(f'"{text}" is not a list of numbers from 1 to 999999999, separated by commas')
+    return tuple(map(int, parts)) or None
 
 
 def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
@@ -139,11 +149,54 @@ compile_options = _together(pipeline_options(), settings_options, read_options)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+
+
+def _in_writing_order(_: click.Context, __: click.Parameter, outputs: tuple[str, ...]) -> list[str]:
+    """A bad name is refused before the work. A float format can refuse too, so those go first and leave no file."""
+    return sorted(outputs, key=lambda output: format_of(output) == "json")
+
+
 outputs_option = click.option(
     "-o",
     "--output",
     "outputs",
     multiple=True,
+    callback=_in_writing_order,
     type=click.Path(readable=False),
     help="Write the network; the suffix picks the format. May be repeated.",
+)
+
+# The keywords of `run_jobs`.
+sweep_options = _together(
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="Worker processes; 0 runs everything in this one.  [default: all cores]",
+    ),
+    click.option("--cluster", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
+)
+
+
+def _file_option(name: str, suffixes: tuple[str, ...], help_text: str) -> Decorator:
+    def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        """Refuses now what would otherwise fail after the whole sweep."""
+        if path and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"the name must end in {' or '.join(suffixes)}")
+        if path and not path.parent.is_dir():
+            raise click.BadParameter(f'there is no folder "{path.parent}"')
+        return path
+
+    return click.option(name, type=click.Path(dir_okay=False, path_type=Path), callback=check, help=help_text)
+
+
+# `html` and `chart`, each a Path or None.
+report_options = _together(
+    _file_option("--html", (".html", ".htm"), "Write a self-contained page with charts."),
+    _file_option(
+        "--chart",
+        (".svg", ".pdf", ".png"),
+        "Write the charts as .svg, .pdf or .png: on one sheet, or one file each where the name holds {}.",
+    ),
 )

@@ -2,12 +2,13 @@
 
 import click
 
+from reluc.cli.options import json_option
 from reluc.cli.summary import print_summary
 
 
 @click.command()
 @click.argument("network", type=click.Path(readable=False))
-@click.option("--json", "as_json", is_flag=True, help="Print one flat JSON object.")
+@json_option
 def command(network: str, as_json: bool) -> None:
     """Measure a network file, and say how it was made."""
     from reluc.model import load

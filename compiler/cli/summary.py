@@ -8,23 +8,24 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reluc.backends.printable import printable
+from reluc.comparison.tables import heading
 
 if TYPE_CHECKING:
     from reluc.ir.measures import Stats
     from reluc.model import Model
 
 
-def summary(model: "Model", extra: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """One flat object: the name, the measures, then the notes and `extra`, which cannot displace a measure."""
+def summary(model: "Model") -> dict[str, Any]:
+    """One flat object: the name, the measures, then the notes, which cannot displace a measure."""
     facts = {"name": model.interface.name, **asdict(model.stats), "flip_flops": len(model.interface.resets)}
-    for key, value in {**model.notes, **(extra or {})}.items():
+    for key, value in model.notes.items():
         entries = {f"{key}_{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
         facts = facts | entries | facts
     return facts
 
 
-def print_summary(model: "Model", as_json: bool = False, extra: Mapping[str, Any] | None = None) -> None:
-    facts = summary(model, extra)
+def print_summary(model: "Model", as_json: bool = False) -> None:
+    facts = summary(model)
     if as_json:
         click.echo(json.dumps(facts))
         return
@@ -33,15 +34,12 @@ def print_summary(model: "Model", as_json: bool = False, extra: Mapping[str, Any
     facts["exact_in"] = _exact_in(model.stats)
     facts["flip_flops"] = facts["flip_flops"] or None
     lines = {
-        _text(_TITLES.get(key, key.replace("_", " "))): _text(value)
+        _text(heading(key)): _text(value)
         for key, value in facts.items()
         if value not in (None, [], ())
     }
     width = max(map(len, lines))
     click.echo("\n".join(f"{title:<{width}}  {text}" for title, text in lines.items()))
-
-
-_TITLES = {"fan_in": "fan-in", "p_size": "p-size", "flip_flops": "flip-flops", "max_fan_in": "max fan-in"}
 
 
 def _exact_in(stats: "Stats") -> str:

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from reluc.cli.options import json_option, read_options
-from reluc.jobs.options import sweep_options
+from reluc.cli.options import sweep_options
 
 
 @click.command("vnncomp")

@@ -5,7 +5,7 @@ from itertools import cycle
 
 from reluc.comparison.charts import COLOURS, GREY, Bar, Chart, Series, bar_chart, line_chart
 from reluc.comparison.page import Page, Section
-from reluc.comparison.results import Comparison
+from reluc.comparison.results import Results
 from reluc.comparison.runs import REFERENCE, Sizes
 from reluc.comparison.tables import Table, cell, heading
 from reluc.comparison.views import (
@@ -28,7 +28,7 @@ _SHARES_BLURB = f"Sizes as a share of those at {REFERENCE}, in the geometric mea
 _REFERENCE_BLURB = f"{REFERENCE}, with one gadget for each gate, is the reference."
 
 
-def report(comparison: Comparison) -> Page:
+def report(comparison: Results) -> Page:
     labels = dict.fromkeys(run.pipeline for run in comparison.runs if run.pipeline != REFERENCE)
     colours = dict(zip(labels, cycle(COLOURS))) | {REFERENCE: GREY}
     options = [f"{name.replace('_', '-')} {value}" for name, value in comparison.options.items()]
@@ -43,7 +43,7 @@ def report(comparison: Comparison) -> Page:
     return Page(source, subtitle, _highlights(comparison, source), sections)
 
 
-def _highlights(comparison: Comparison, source: str) -> list[tuple[str, str]]:
+def _highlights(comparison: Results, source: str) -> list[tuple[str, str]]:
     runs = [run for pipeline in comparison.pipelines if (run := comparison.run(source, pipeline)).result]
     if not runs:
         return []
@@ -55,7 +55,7 @@ def _highlights(comparison: Comparison, source: str) -> list[tuple[str, str]]:
     return [*highlights, (next(iter(best.result["exact_in"]), "rationals"), "the narrowest type that is exact")]
 
 
-def _suite_highlights(comparison: Comparison) -> list[tuple[str, str]]:
+def _suite_highlights(comparison: Results) -> list[tuple[str, str]]:
     def merit(pipeline: str) -> tuple[int, float]:
         results = comparison.results(pipeline)
         return len(results), comparison.mean_reduction(results)[0] or 0
@@ -94,20 +94,20 @@ def _pass_charts(number: int, pipeline: str, reference: Sizes, steps: Sequence[E
     return _measure_charts(f"passes{number}", f" through {pipeline}", entries, layout) if len(steps) > 1 else []
 
 
-def _shares(comparison: Comparison, sizes: Mapping[str, Sizes]) -> Sizes:
+def _shares(comparison: Results, sizes: Mapping[str, Sizes]) -> Sizes:
     """Each measure as a share of the reference's, in the mean over the sources."""
     means = {measure: comparison.mean_reduction(sizes, measure)[0] for measure in SHOWN}
     return {measure: 1 / mean for measure, mean in means.items() if mean}
 
 
-def _pipelines(comparison: Comparison, source: str, colours: Colours) -> Section:
+def _pipelines(comparison: Results, source: str, colours: Colours) -> Section:
     entries = [(name, colours[name], comparison.run(source, name).result) for name in comparison.with_reference]
     blurb = f"The finished networks; less is better. {_REFERENCE_BLURB}"
     figures = Section("As a table", table=side_by_side(comparison, source), folded=True)
     return Section("Pipelines side by side", blurb, _measure_charts("pipelines", "", entries), parts=[figures])
 
 
-def _passes(comparison: Comparison, source: str, colours: Colours) -> Section:
+def _passes(comparison: Results, source: str, colours: Colours) -> Section:
     parts = []
     for number, pipeline in enumerate(comparison.pipelines, 1):
         run = comparison.run(source, pipeline)
@@ -118,7 +118,7 @@ def _passes(comparison: Comparison, source: str, colours: Colours) -> Section:
     return Section("Pass by pass", blurb, parts=parts)
 
 
-def _suite(comparison: Comparison, colours: Colours) -> Section:
+def _suite(comparison: Results, colours: Colours) -> Section:
     entries = []
     for pipeline in comparison.with_reference:
         results = comparison.results(pipeline)
@@ -132,7 +132,7 @@ def _suite(comparison: Comparison, colours: Colours) -> Section:
     return Section("Pipelines side by side", blurb, _measure_charts("pipelines", "", entries, "{:.0%}"), parts=parts)
 
 
-def _circuit_charts(comparison: Comparison, colours: Colours) -> list[Chart]:
+def _circuit_charts(comparison: Results, colours: Colours) -> list[Chart]:
     """A chart for each pipeline, all on one scale."""
     bars = {
         pipeline: [
@@ -150,7 +150,7 @@ def _circuit_charts(comparison: Comparison, colours: Colours) -> list[Chart]:
     ]
 
 
-def _suite_passes(comparison: Comparison, colours: Colours) -> Section:
+def _suite_passes(comparison: Results, colours: Colours) -> Section:
     parts = []
     for number, pipeline in enumerate(comparison.pipelines, 1):
         runs = {source: comparison.run(source, pipeline) for source in comparison.results(pipeline)}
@@ -164,7 +164,7 @@ def _suite_passes(comparison: Comparison, colours: Colours) -> Section:
     return Section("Pass by pass", _SHARES_BLURB, parts=parts)
 
 
-def _trade_off(comparison: Comparison, colours: Colours) -> list[Section]:
+def _trade_off(comparison: Results, colours: Colours) -> list[Section]:
     sweeps = budget_sweeps(comparison)
     parts = []
     for number, (source, runs) in enumerate(sweeps.items(), 1):
@@ -188,7 +188,7 @@ def _trade_off(comparison: Comparison, colours: Colours) -> list[Section]:
     return [Section("Neurons against p-size", blurb, parts=parts)] if parts else []
 
 
-def _checks(comparison: Comparison) -> Section:
+def _checks(comparison: Results) -> Section:
     rows = [
         [cell(run.source), cell(run.pipeline), cell(verdict(run)), cell(", ".join(run.result.get("exact_in", ())))]
         for run in comparison.runs

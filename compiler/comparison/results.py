@@ -1,4 +1,4 @@
-"""The result of `compare`, and the forms that it can take."""
+"""The runs of a comparison, and the figures that follow from them."""
 
 import csv
 import io
@@ -22,9 +22,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
-    """Prints as a table, and shows itself in a notebook. `rows` is the same data for a script or a data frame."""
-
+class Results:
     runs: Sequence[Run]
     pipelines: Sequence[str]  # those that were asked for; the runs also hold the reference
     options: Mapping[str, Any]
@@ -102,45 +100,3 @@ class Comparison:
     def rows(self) -> list[dict[str, Any]]:
         return [row for run in self.runs for row in self.rows_of(run)]
 
-    def to_json(self) -> str:
-        return json.dumps({"rows": self.rows}) + "\n"
-
-    def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerows([COLUMNS, *(map(_spreadsheet_cell, row.values()) for row in self.rows)])
-        return text.getvalue()
-
-    def to_text(self, each_pass: bool = False) -> str:
-        """A suite shows results alone, unless `each_pass` is set."""
-        from reluc.comparison.views import as_text
-
-        return as_text(self, each_pass)
-
-    def save(self, path: PathLike) -> None:
-        """Write .html, .json or .csv, or the charts as .svg, .pdf or .png: all on one sheet, or one file each where
-        the name holds "{}"."""
-        from reluc.comparison.report import report
-
-        if write := {".json": self.to_json, ".csv": self.to_csv}.get(Path(path).suffix.lower()):
-            write_text(path, write())
-        else:
-            report(self).save(path)
-
-    def __repr__(self) -> str:
-        return self.to_text()
-
-    def _repr_html_(self) -> str:
-        from reluc.comparison.report import report
-
-        return report(self).to_fragment()
-
-
-def _spreadsheet_cell(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running text such as "=A1" or "-O2" as a formula."""
-    if isinstance(value, float):
-        return round(value, 6)
-    if not isinstance(value, str):
-        return value
-    text = printable(value.partition("\n")[0])
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -9,16 +9,17 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from reluc.comparison.results import Comparison
+from reluc.comparison.forms import Comparison
 from reluc.comparison.runs import REFERENCE, Run, measured_compile
 from reluc.driver import compile
 from reluc.grammar.formats import SUFFIXES, as_circuit
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.jobs import Job, run_jobs
-from reluc.pipeline import LEVELS, parse_pipeline
+from reluc.pipeline import chosen_passes
 from reluc.progress import progress
 from reluc.settings import Settings, precision_bits
+from reluc.warm_up import warm_up
 
 Source = str | os.PathLike[str] | Circuit
 Options = dict[str, Any]
@@ -71,6 +72,8 @@ def compare(
         (only,) = readable.values()
         # The reference is quick, and so is anything on a tiny circuit: workers would take longer to start.
         jobs = 0 if len(work) <= 2 or (only.nodes <= _TINY_NODES and not only.cells) else None
+    for chosen in pipelines.values():  # or else every worker would compile every kernel
+        warm_up(chosen_passes(**chosen))
     outcomes = iter(run_jobs(work, jobs, cluster))
     runs = []
     for run, _ in plan:
@@ -88,12 +91,11 @@ def _pipelines(level: int | Sequence[int] | None, passes: str | Sequence[str] | 
     """By label, the options of `compile` that choose each pipeline. A misspelt one is refused before any work."""
     pipelines: dict[str, Options] = {}
     for number in [level] if isinstance(level, int) else level or ():
-        if number not in range(len(LEVELS)):
-            raise RelucError(f"the optimisation levels are 0 to {len(LEVELS) - 1}, not {number}")
         pipelines[f"-O{number}"] = {"level": number}
     for text in [passes] if isinstance(passes, str) else passes or ():
-        parse_pipeline(text)
         pipelines[text] = {"passes": text}
+    for chosen in pipelines.values():
+        chosen_passes(**chosen)
     return pipelines or {"-O2": {"level": 2}}
 
 

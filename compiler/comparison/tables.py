@@ -25,7 +25,7 @@ def cell(value: Any, layout: str = "") -> Cell:
 
 
 def heading(measure: str) -> str:
-    return {"fan_in": "fan-in", "p_size": "p-size"}.get(measure, measure.replace("_", " "))
+    return measure.replace("_", "-" if measure in ("fan_in", "p_size", "flip_flops") else " ")
 
 
 @dataclass(frozen=True)

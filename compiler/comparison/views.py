@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from reluc.backends.printable import printable
-from reluc.comparison.results import Comparison
+from reluc.comparison.results import Results
 from reluc.comparison.runs import REFERENCE, Run
 from reluc.comparison.tables import BLANK, Cell, Table, cell, heading
 from reluc.ir.errors import MismatchError
@@ -36,12 +36,12 @@ def _sizes(row: Mapping[str, Any], measures: Sequence[str] = SHOWN) -> list[Cell
     return [cell(missing if row.get(measure) is None else row[measure]) for measure in measures]
 
 
-def _outcome(comparison: Comparison, run: Run) -> list[Cell]:
+def _outcome(comparison: Results, run: Run) -> list[Cell]:
     reduction = comparison.reduction(run.source, run.result)
     return [*_sizes(run.result), cell(reduction, _TIMES), cell(run.result.get("seconds"), _SECONDS)]
 
 
-def pass_table(comparison: Comparison, run: Run) -> Table:
+def pass_table(comparison: Results, run: Run) -> Table:
     def line(name: str, row: Mapping[str, Any]) -> list[Cell]:
         tail = [
             cell(row["change"], _PERCENT if row["change"] else "0%"),
@@ -58,7 +58,7 @@ def pass_table(comparison: Comparison, run: Run) -> Table:
     return Table(headings, [line(row["pass"] or "source", row) for row in before], totals)
 
 
-def side_by_side(comparison: Comparison, source: str) -> Table:
+def side_by_side(comparison: Results, source: str) -> Table:
     """A column for each pipeline."""
     runs = [comparison.run(source, pipeline) for pipeline in comparison.with_reference]
     names = [cell(name) for name in (*map(heading, SHOWN), f"neurons {_AGAINST}", "time")]
@@ -66,7 +66,7 @@ def side_by_side(comparison: Comparison, source: str) -> Table:
     return Table(["", *comparison.with_reference], list(rows))
 
 
-def suite_table(comparison: Comparison, brief: bool = False) -> Table:
+def suite_table(comparison: Results, brief: bool = False) -> Table:
     """A row for each source and pipeline, and each pipeline's geometric mean against the reference."""
     rows = []
     for source in comparison.sources:
@@ -89,7 +89,7 @@ def budget_table(runs: Sequence[Run], brief: bool = False) -> Table:
     return Table(["pipeline", "budget", *map(heading, measures), "check"], rows)
 
 
-def budget_sweeps(comparison: Comparison) -> dict[str, list[Run]]:
+def budget_sweeps(comparison: Results) -> dict[str, list[Run]]:
     """By source, the runs at each budget. Neighbouring budgets that give the same result share one."""
     sweeps: dict[str, list[Run]] = {}
     for run in comparison.runs:
@@ -106,7 +106,7 @@ def _merged(runs: Sequence[Run]) -> list[Run]:
     return merged
 
 
-def as_text(comparison: Comparison, each_pass: bool) -> str:
+def as_text(comparison: Results, each_pass: bool) -> str:
     suite = len(comparison.sources) > 1
     blocks = []
     for source in comparison.sources if each_pass or not suite else ():

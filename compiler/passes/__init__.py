@@ -24,15 +24,21 @@ class Pass(ABC):
 
     takes: ClassVar[type]
     unbounded_precision: ClassVar[bool] = False  # naming this pass lifts the default budget
-    keeps_function: ClassVar[bool] = True  # False if the result has other ports, so no check applies
+    reads_draft: ClassVar[bool] = False  # it takes a Network, but does better with the draft where there is one
+    deepens: ClassVar[bool] = False  # it buys neurons with depth
+    follows_check: ClassVar[bool] = False  # it changes the ports or drops the proof, so the source is checked before
 
     @abstractmethod
     def run(self, design: Any, settings: Settings) -> Design: ...
 
+    def hasty(self) -> "Pass":
+        """The same pass without its search, if it has one."""
+        return self
+
     @property
     def searches(self) -> bool:
         """Whether it takes so long that a proof costs little beside it."""
-        return False
+        return self.hasty() != self
 
     @classmethod
     def name(cls) -> str:

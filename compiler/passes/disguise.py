@@ -17,6 +17,7 @@ class Disguise(Pass):
     """
 
     takes = Network
+    follows_check = True
     decoys: int = 25
     scale: int = 3
 

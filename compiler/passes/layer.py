@@ -14,6 +14,7 @@ class Layer(Pass):
     """
 
     takes = Network
+    reads_draft = True
 
     def run(self, design: Draft | Network, settings: Settings) -> Network:
         from reluc.optimiser.layering import layered

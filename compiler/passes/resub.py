@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reluc.ir.draft import Draft
 from reluc.passes import Pass
@@ -16,9 +16,8 @@ class Resub(Pass):
     effort: int = 4
     walks: int = 1
 
-    @property
-    def searches(self) -> bool:
-        return self.effort > 0
+    def hasty(self) -> Pass:
+        return replace(self, effort=0)
 
     def run(self, design: Draft, settings: Settings) -> Draft:
         from reluc.optimiser.resub import resubstitute

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
@@ -17,9 +17,8 @@ class Rewrite(Pass):
     takes = Draft
     effort: int = 8
 
-    @property
-    def searches(self) -> bool:
-        return self.effort > 0
+    def hasty(self) -> Pass:
+        return replace(self, effort=0)
 
     def run(self, design: Draft, settings: Settings) -> Circuit | Draft:
         from reluc.optimiser.rewrite import rewrite

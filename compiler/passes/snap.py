@@ -13,7 +13,7 @@ class Snap(Pass):
     """
 
     takes = Network
-    keeps_function = False
+    follows_check = True
 
     def run(self, design: Network, settings: Settings) -> Network:
         from reluc.snapping import snapped

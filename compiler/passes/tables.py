@@ -16,6 +16,7 @@ class Tables(Pass):
     """
 
     takes = Draft
+    deepens = True
     inputs: int = 16
     patience: int = 12
     gain: int = 1

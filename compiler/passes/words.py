@@ -12,6 +12,7 @@ class Words(Pass):
     """Find sums, products, selections and comparisons among the gates, and compute each on whole words."""
 
     takes = Circuit
+    deepens = True
 
     def run(self, design: Circuit, settings: Settings) -> Draft:
         return lift_words(design, settings)

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from reluc.backends.files import PathLike
 from reluc.grammar.formats import as_circuit
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
@@ -20,15 +20,14 @@ from reluc.proof.search import Search
 from reluc.proof.sweeping import Sweeper
 from reluc.proof.verdict import Verdict
 
-Path = str | PathLike[str]
 
 _EARLY_ROUNDS = 3
 _PATIENCE = 1 << 29  # steps that an exhaustive method may take before SAT has had a try
 
 
 def verify(
-    source: Path | Sequence[Path] | Circuit,
-    network: Path | Network,
+    source: PathLike | Sequence[PathLike] | Circuit,
+    network: PathLike | Network,
     timeout: float | None = 300,
     **read_options: Any,
 ) -> Verdict:

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reluc.backends.circuits import CIRCUIT_FORMATS
 from reluc.backends.files import write_text
 from reluc.ir.errors import RelucError
 from reluc.jobs import Job, Outcome, run_jobs
+from reluc.pipeline import chosen_passes
 from reluc.uniform import growth
 from reluc.uniform.audit import audit_row, verdict
 from reluc.uniform.members import member_row
 from reluc.uniform.recipes import Recipe, Request
+from reluc.warm_up import warm_up
 
 MANIFEST = "manifest.json"
 
@@ -34,6 +37,7 @@ class Sweep:
     cluster: str | None = None
 
     def measure(self, options: Mapping[str, Any]) -> Report:
+        _warm_up(options)
         return self._report(
             [Job(member_row, (Path(), self.request, n, (), options), None, self._reads) for n in self.sizes]
         )
@@ -48,6 +52,8 @@ class Sweep:
         except OSError as error:
             raise RelucError(f"cannot make the folder: {error.strerror}", str(folder)) from None
         files = {n: [f"{self.recipe.name}_{n}.{format}" for format in formats] for n in self.sizes}
+        if not CIRCUIT_FORMATS.keys() >= set(formats):
+            _warm_up(options)
         report = self._report(
             [Job(member_row, (self.request, n, files[n], options), folder, self._reads) for n in files]
         )
@@ -77,9 +83,14 @@ class Sweep:
         return Report(document | {"exponents": growth.exponents(rows)}, status)
 
 
+def _warm_up(options: Mapping[str, Any]) -> None:
+    """Or else every worker would compile every kernel."""
+    warm_up(chosen_passes(options.get("level"), options.get("passes")))
+
+
 def save_growth(report: Report, path: Path) -> None:
     """A page or a chart of the measures against n. Bounds are drawn for an audit, since they are the generator's."""
-    from reluc.comparison.growth import Bound, Growth
+    from reluc.uniform.growth_page import Bound, Growth
 
     rows = [row for row in report.document["members"] if "neurons" in row]
     if not rows:
