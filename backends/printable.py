@@ -1,5 +1,7 @@
 """Users' names and values on their way into a picture, a page or a terminal."""
 
+from collections.abc import Mapping
+
 from reluc.ir.affine import Number
 
 
@@ -15,3 +17,8 @@ def shortened(text: str, longest: int) -> str:
 
 def shown_output(value: Number) -> str:
     return str(value) if abs(value.numerator) + value.denominator < 10**40 else "not a bit"
+
+
+def shown_ports(values: Mapping[str, int]) -> str:
+    """As `reluc run` takes them."""
+    return " ".join(f"{port}={value:#x}" if value > 9 else f"{port}={value}" for port, value in values.items())

@@ -54,7 +54,7 @@ class Probes:
 
     def __init__(self, network: Network) -> None:
         self._network, inputs = network, network.input_count
-        identity = Rows(np.arange(inputs + 1), np.arange(inputs), np.ones(inputs, np.int64), np.zeros(inputs, np.int64))
+        identity = Rows.naming(np.arange(inputs))
         self._bounds = tensor_values(network)
         self.forms = {name: (network.rows, row) for row, name in enumerate(network.interface.outputs, network.neurons)}
         self.forms |= {name: (identity, row) for row, name in enumerate(network.interface.inputs)}

@@ -92,7 +92,9 @@ def vector_file(count: int) -> Path:
 
 def readers() -> Iterator[Row]:
     for name in inputs.WRITERS:
-        yield Row(name, NETLIST, lambda gates, name=name: partial(reluc.read, inputs.write_netlist(name, gates, Path())))
+        yield Row(
+            name, NETLIST, lambda gates, name=name: partial(reluc.read, inputs.write_netlist(name, gates, Path()))
+        )
 
 
 def passes() -> Iterator[Row]:

@@ -9,13 +9,15 @@ from reluc.backends.evaluators import OutOfRange
 from reluc.backends.evaluators.choice import SMALL_JOB, Evaluator
 from reluc.backends.evaluators.exact import evaluate_exactly
 from reluc.backends.evaluators.lanes import program_for
-from reluc.backends.printable import shown_output
+from reluc.backends.printable import shown_output, shown_ports
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CellKind, Circuit
 from reluc.ir.errors import MismatchError
+from reluc.ir.interface import port_values
 from reluc.ir.jit import Array
 from reluc.ir.network import Network
-from reluc.ir.simulate import every_vector, pack, random_vectors, simulate, unpack
+from reluc.ir.simulate import every_vector, pack, random_vectors, unpack
+from reluc.proof.exhaustive import expected_bits, is_wrong
 
 # A step is one term on one vector in the fast evaluator. Other work is priced in the same unit.
 _BUDGET = 1 << 32
@@ -58,7 +60,7 @@ def check(circuit: Circuit, network: Network, seed: int = 0) -> str:
             if error.row < network.neurons:
                 raise MismatchError(f"neuron {error.row} exceeds its proven range") from None
             found = evaluate_exactly(network, vectors)
-        wrong = (found != expected) & ~(free & (found == 1 - expected))
+        wrong = is_wrong(found, expected, free)
         if wrong.any():
             vector, output = np.argwhere(wrong)[0]
             raise MismatchError(
@@ -95,15 +97,11 @@ def _spread(packed: Array, count: int) -> Array:
 
 def _batches(circuit: Circuit, packed: Array, count: int) -> Iterator[tuple[Array, Array, Array]]:
     """The vectors, their outputs, and where either bit is right."""
-    outputs = len(circuit.outputs)
-    literals = circuit.outputs if circuit.dont_cares is None else np.append(circuit.outputs, circuit.dont_cares)
-    words = max(4, _BITS_AT_ONCE // (64 * (1 + len(packed) + len(literals))))
+    words = max(4, _BITS_AT_ONCE // (64 * (1 + len(packed) + 2 * len(circuit.outputs))))
     for first in range(0, packed.shape[1], words):
         size = min(64 * words, count - 64 * first)
         batch = packed[:, first : first + words]
-        values = unpack(simulate(circuit, batch, literals), size)
-        free = np.zeros(1, bool) if circuit.dont_cares is None else values[:, outputs:].view(bool)
-        yield unpack(batch, size), values[:, :outputs], free
+        yield unpack(batch, size), *expected_bits(circuit, batch, size)
 
 
 def _assignment(circuit: Circuit, vector: Array) -> str:
@@ -111,5 +109,4 @@ def _assignment(circuit: Circuit, vector: Array) -> str:
     ports, bits = circuit.interface.input_ports, "".join(map(str, vector.tolist()))
     if not 0 < len(ports) <= _SHOWN_PORTS:
         return f'the vector "{bits}"'
-    values = {name: int("".join(bits[at] for at in reversed(places)) or "0", 2) for name, places in ports.items()}
-    return " ".join(f"{name}={value:#x}" if value > 9 else f"{name}={value}" for name, value in values.items())
+    return shown_ports(port_values(ports, bits))

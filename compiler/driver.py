@@ -23,7 +23,6 @@ from reluc.routes import Step, best_route, straight_route, take_step
 from reluc.settings import Settings, precision_bits
 from reluc.warm_up import warm_up
 
-
 _AGREEMENT_VECTORS = 32
 
 
@@ -129,7 +128,9 @@ def _tested(before: Network, after: Network, name: str, seed: int, earlier_check
     return f"{earlier_check or 'not checked'}; tested on {_AGREEMENT_VECTORS} vectors after {name}"
 
 
-def _original(source: PathLike | Sequence[PathLike] | Circuit | Network, read_options: dict[str, Any]) -> Circuit | Network:
+def _original(
+    source: PathLike | Sequence[PathLike] | Circuit | Network, read_options: dict[str, Any]
+) -> Circuit | Network:
     if not isinstance(source, Network):
         return as_circuit(source, **read_options)
     if read_options:

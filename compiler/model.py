@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from reluc.backends import formats
+from reluc.backends.evaluators.choice import Evaluator
+from reluc.backends.evaluators.exact import exact_inputs, narrowed
 from reluc.backends.files import PathLike
 from reluc.ir.errors import RelucError
 from reluc.ir.jit import Array
 from reluc.ir.measures import Stats, measure
-from reluc.ir.network import Network
+from reluc.ir.network import Network, with_neurons_read_out
 
 if TYPE_CHECKING:
-    from reluc.backends.evaluators.choice import Evaluator
     from reluc.backends.probes import Probe, Probes
 
 
@@ -44,9 +45,11 @@ class Model(Network):
 
     def activations(self, x: Any) -> list[Array]:
         """The exact values of every layer, each [batch, width]. Layer 0 is the input."""
-        from reluc.backends.evaluators.exact import evaluate_exactly
 
-        values = self._applied(lambda vectors: evaluate_exactly(self, vectors, first_value=0), x)
+        def every_value(vectors: Array) -> Array:
+            return narrowed(np.hstack([exact_inputs(vectors), self._neuron_evaluator(vectors)]))
+
+        values = self._applied(every_value, x)
         return np.split(values, self.input_count + self.layers, axis=-1)[:-1]
 
     def _applied(self, evaluate: Callable[[Array], Array], x: Any) -> Array:
@@ -56,10 +59,12 @@ class Model(Network):
         return evaluate(vectors) if vectors.ndim == 2 else evaluate(vectors[None])[0]
 
     @cached_property
-    def _evaluator(self) -> "Evaluator":
-        from reluc.backends.evaluators.choice import Evaluator
-
+    def _evaluator(self) -> Evaluator:
         return Evaluator(Network(self.interface, self.rows, self.layers, self.upper))
+
+    @cached_property
+    def _neuron_evaluator(self) -> Evaluator:
+        return Evaluator(with_neurons_read_out(self))
 
     def save(self, path: PathLike, format: str | None = None, dtype: str | None = None, inexact: bool = False) -> None:
         """Write .json, .onnx or .safetensors. A float `dtype` that could give a wrong bit is refused.

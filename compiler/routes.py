@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from reluc.ir.circuit import Circuit
+from reluc.ir.collector import collector_paused
 from reluc.ir.draft import NO_RECORD, Draft
 from reluc.ir.errors import LimitError
+from reluc.ir.liveness import live_order
 from reluc.ir.measures import Stats, measure
-from reluc.optimiser.liveness import live_order
 from reluc.passes import Design, Pass
 from reluc.pipeline import as_draft, as_network, describe, run_pass
 from reluc.settings import Settings
@@ -28,7 +28,8 @@ class Step(NamedTuple):
 
 def take_step(step: Pass, design: Design, settings: Settings) -> Step:
     started = time.perf_counter()
-    result = run_pass(step, design, settings)
+    with collector_paused():
+        result = run_pass(step, design, settings)
     return Step(describe(step), result, time.perf_counter() - started, settings)
 
 

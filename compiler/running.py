@@ -59,6 +59,8 @@ def _numbers(bits: Array) -> list[int]:
 
 def number_text(number: Any, hexadecimal: bool = False) -> str:
     """A whole number, a decimal where it ends, or p/q: never rounded."""
+    if type(number) is int and number.bit_length() < 64 and not hexadecimal:
+        return str(number)
     top, bottom = gmpy2.mpz(number.numerator), gmpy2.mpz(number.denominator)
     if bottom == 1:
         return hex(top) if hexadecimal else str(top)

@@ -4,8 +4,7 @@ import csv
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -98,33 +97,32 @@ def read_vectors(path: str, inputs: Inputs) -> tuple[list[int], Array]:
     if not lines:
         raise source.error("the file holds no vectors")
     number, first = lines[0]
-    with _at(source, number):
-        if "=" in first:
-            positions, parse = _assignment_form(first, inputs)
-        elif not inputs.real and _is_bits(first) and len(first) in (inputs.count, inputs.first_state):
-            positions, parse = _bit_form(len(first))
-        else:
-            table = _Table(first, inputs)
-            positions, parse, lines = table.positions, table.parse, lines[table.has_header :]
-            if table.ignored:
-                print(f"reluc: ignoring columns that name no input: {table.ignored!r:.200}", file=sys.stderr)
     values: Any = [] if inputs.real else bytearray()
-    for number, text in lines:
-        with _at(source, number):
-            values.extend(parse(text))
-    return positions, np.array(values, object if inputs.real else np.uint8).reshape(len(lines), len(positions))
-
-
-@contextmanager
-def _at(source: Source, line: int) -> Iterator[None]:
     try:
-        yield
+        positions, parse, has_header = _form(first, inputs)
+        for statement in lines[has_header:]:
+            number, text = statement
+            values.extend(parse(text))
     except (RelucError, csv.Error) as error:
-        raise source.error(str(error), line) from None
+        raise source.error(str(error), number) from None
+    shape = len(lines) - has_header, len(positions)
+    return positions, np.array(values, object if inputs.real else np.uint8).reshape(shape)
+
+
+def _form(first: str, inputs: Inputs) -> tuple[list[int], Any, bool]:
+    """The positions that each line gives, a function from a line to their values, and whether a header comes first."""
+    if "=" in first:
+        return *_assignment_form(first, inputs), False
+    if not inputs.real and _is_bits(first) and len(first) in (inputs.count, inputs.first_state):
+        return *_bit_form(len(first)), False
+    table = _Table(first, inputs)
+    if table.ignored:
+        print(f"reluc: ignoring columns that name no input: {table.ignored!r:.200}", file=sys.stderr)
+    return table.positions, table.parse, table.has_header
 
 
 def _is_bits(text: str) -> bool:
-    return not text.strip("01")
+    return not text.encode().translate(None, b"01")
 
 
 def _assignment_form(first: str, inputs: Inputs) -> tuple[list[int], Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import STANDARD_INPUT, Source
+from reluc.ir.collector import collector_paused
 from reluc.ir.errors import RelucError, suggestion
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def as_circuit(source: "FilePath | Sequence[FilePath] | Circuit", **options: Any
     return _unrolled(source, _checked(options)) if isinstance(source, Circuit) else read(source, **options)
 
 
+@collector_paused()
 def read_sources(sources: Sequence[Source], format: str, options: ReadOptions) -> "Circuit":
     if len(sources) > 1 and format not in _OF_SEVERAL_FILES:
         raise RelucError(f"a circuit in the {format} format is one file, and {len(sources)} were given")

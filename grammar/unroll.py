@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reluc.ir.cells import copy_nodes
-from reluc.ir.circuit import MAX_NODES, Circuit
+from reluc.ir.circuit import MAX_NODES, Circuit, moved
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import LimitError, RelucError
 from reluc.ir.interface import Buses
@@ -58,7 +58,7 @@ def _at(label: str, cycle: int) -> str:
 
 
 def _copied(image: Array, literals: Array) -> list[int]:
-    return (image[literals >> 1] ^ (literals & 1)).tolist()
+    return moved(literals, image).tolist()
 
 
 def _repeated(buses: Buses, stride: int, cycles: int) -> Buses:

@@ -90,11 +90,7 @@ class Circuit:
         self, image: Array, ops: Array, starts: Array, operands: Array, lines: Array, cells: Mapping[int, Cell]
     ) -> "Circuit":
         """The same ports and nets on new nodes. `image[i]` is the new literal of node i, or -1 if it is gone."""
-
-        def moved(literals: Array) -> Array:
-            return (image[literals >> 1] ^ (literals & 1)).astype(np.int32)
-
-        nets = moved(self.net_literals)
+        nets = moved(self.net_literals, image)
         kept = nets >= 0
         return replace(
             self,
@@ -103,8 +99,8 @@ class Circuit:
             operands=operands,
             lines=lines,
             cells=cells,
-            outputs=moved(self.outputs),
-            dont_cares=None if self.dont_cares is None else moved(self.dont_cares),
+            outputs=moved(self.outputs, image),
+            dont_cares=None if self.dont_cares is None else moved(self.dont_cares, image),
             net_names=self.net_names if kept.all() else [self.net_names[i] for i in np.flatnonzero(kept).tolist()],
             net_literals=nets[kept],
         )
@@ -114,13 +110,17 @@ class Circuit:
         image = np.full(self.nodes, -1, np.int32)
         image[order] = np.arange(0, 2 * len(order), 2, dtype=np.int32)
         if alias is not None:
-            image = image[alias >> 1] ^ (alias & 1)
+            image = moved(alias, image)
         starts, picked = gather_spans(self.starts, order)
-        operands = self.operands[picked]
+        operands = moved(self.operands[picked], image)
         cell_nodes = np.flatnonzero(self.ops[order] == CELL)
         cells = {new: self.cells[old] for new, old in zip(cell_nodes.tolist(), order[cell_nodes].tolist(), strict=True)}
-        operands = (image[operands >> 1] ^ (operands & 1)).astype(np.int32)
         return self.rebuilt(image, self.ops[order], starts, operands, self.lines[order], cells)
+
+
+def moved(literals: Array, image: Array) -> Array:
+    """The literals once node i has become the literal `image[i]`."""
+    return (image[literals >> 1] ^ (literals & 1)).astype(np.int32)
 
 
 def starts_of(lengths: Array) -> Array:

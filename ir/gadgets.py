@@ -19,11 +19,16 @@ def or_(sink: Sink, bits: Sequence[Affine]) -> Affine:
 
 
 def xor(sink: Sink, bits: Sequence[Affine]) -> Affine:
-    """⌈log₂ k⌉ neurons for k bits: reflecting their sum about a power of two keeps its parity and halves its range."""
+    """⌈log₂ k⌉ neurons for k bits."""
     count = total(bits)
     for level in reversed(range((len(bits) - 1).bit_length())):
-        count = (count - 2 * sink.relu(count - (1 << level))).within(0, 1 << level)
+        count = reflect(sink, count, level)
     return count
+
+
+def reflect(sink: Sink, count: Affine, level: int) -> Affine:
+    """One neuron. Reflecting a count about 2^level keeps its parity and halves its range."""
+    return (count - 2 * sink.relu(count - (1 << level))).within(0, 1 << level)
 
 
 def mux(sink: Sink, select: Affine, if_one: Affine, if_zero: Affine) -> Affine:

@@ -35,6 +35,11 @@ class Interface:
         return _ports(self.outputs, self.declared_output_buses)
 
 
+def port_values(ports: Buses, digits: str) -> dict[str, int]:
+    """The number on each port, given a binary digit for each label."""
+    return {name: int("0" + "".join(digits[at] for at in reversed(bus)), 2) for name, bus in ports.items()}
+
+
 def _ports(labels: Sequence[str], declared: Buses) -> Buses:
     """Formats without buses spell them as labels `a[0]`, `a[1]`, ..., which count as a bus when no index is missing."""
     taken = {position for positions in declared.values() for position in positions}

@@ -23,7 +23,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # Without Numba's runtime there is no reference counting, which halves both compile time and call overhead.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -58,6 +58,16 @@ class Network:
         return bool((self.rows.sources >= np.repeat(bounds[:-1], terms)).all())
 
 
+def with_neurons_read_out(network: Network) -> Network:
+    """The same network, with an unnamed output for each neuron before its own."""
+    rows, neurons, ports = network.rows, network.neurons, network.interface
+    naming = Rows.naming(np.arange(neurons) + network.input_count)
+    rows = Rows.stacked([rows.picked(np.arange(neurons)), naming, rows.picked(np.arange(neurons, len(rows)))])
+    return Network(
+        Interface(ports.name, ports.inputs, ("",) * neurons + ports.outputs), rows, network.layers, network.upper
+    )
+
+
 def in_layers(
     interface: Interface,
     rows: Rows,

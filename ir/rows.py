@@ -51,6 +51,12 @@ class Rows:
         )
 
     @staticmethod
+    def naming(values: Array) -> "Rows":
+        """A row for each of these values, that equals it."""
+        ones = np.ones(len(values), np.int64)
+        return Rows(np.arange(len(values) + 1), values.astype(np.int32), ones, np.zeros_like(ones))
+
+    @staticmethod
     def stacked(parts: Sequence["Rows"]) -> "Rows":
         return Rows(
             starts_of(np.concatenate([part.lengths for part in parts])),

@@ -3,10 +3,10 @@ import pytest
 from helpers import all_vectors, circuits, reference_values
 from hypothesis import given, strategies
 
+from reluc.ir.aig import is_aig, strash
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.measures import measure
 from reluc.ir.simulate import evaluate, pack, simulate, unpack
-from reluc.optimiser.aig import is_aig, strash
 from reluc.pipeline import as_network
 from reluc.settings import OBJECTIVES, Settings
 

@@ -4,11 +4,11 @@ from helpers import all_vectors, circuits, random_circuit, reference_outputs
 from hypothesis import given
 
 from reluc.constructions.truth import truth_table
+from reluc.ir.aig import strash
 from reluc.ir.cells import copy_nodes
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.measures import measure
 from reluc.ir.simulate import evaluate
-from reluc.optimiser.aig import strash
 from reluc.passes.map import Map
 from reluc.passes.tables import Tables
 from reluc.pipeline import as_draft, as_network

@@ -1,30 +1,35 @@
 """AIGER, in its ASCII and binary forms."""
 
-from reluc.backends.circuits.shared import Names, balanced, live_gates
-from reluc.ir.circuit import AND, XOR, Circuit
+from dataclasses import replace
+
+import numpy as np
+
+from reluc.backends.circuits.shared import Names
+from reluc.ir.aig import is_aig, strash
+from reluc.ir.circuit import Circuit
+from reluc.ir.jit import Array
 
 
 def ascii_aiger(circuit: Circuit) -> bytes:
     ands, outputs = _and_graph(circuit)
     lines = [_header("aag", circuit, ands), *(str(2 * node) for node in range(1, circuit.input_count + 1))]
     lines += map(str, outputs)
-    lines += (f"{literal} {first} {second}" for (first, second), literal in ands.items())
+    lines += ("{} {} {}".format(*literals) for literals in ands.tolist())
     return "\n".join([*lines, _symbols(circuit)]).encode()
 
 
 def binary_aiger(circuit: Circuit) -> bytes:
+    """A gate is two differences of literals, each in bytes of 7 bits with the lowest first."""
     ands, outputs = _and_graph(circuit)
-    data = bytearray("\n".join([_header("aig", circuit, ands), *map(str, outputs), ""]).encode())
-    for (first, second), literal in ands.items():
-        for delta in (literal - first, first - second):
-            while delta >= 0x80:
-                data.append(delta & 0x7F | 0x80)
-                delta >>= 7
-            data.append(delta)
-    return bytes(data) + _symbols(circuit).encode()
+    rests = -np.diff(ands).reshape(-1, 1) >> np.arange(0, 35, 7)
+    written = (rests > 0) | (np.arange(rests.shape[1]) == 0)
+    gates = (rests & 0x7F | (rests > 0x7F) << 7)[written].astype(np.uint8).tobytes()
+    return (
+        "\n".join([_header("aig", circuit, ands), *map(str, outputs), ""]).encode() + gates + _symbols(circuit).encode()
+    )
 
 
-def _header(magic: str, circuit: Circuit, ands: dict[tuple[int, int], int]) -> str:
+def _header(magic: str, circuit: Circuit, ands: Array) -> str:
     return f"{magic} {circuit.input_count + len(ands)} {circuit.input_count} 0 {len(circuit.outputs)} {len(ands)}"
 
 
@@ -35,22 +40,9 @@ def _symbols(circuit: Circuit) -> str:
     return "\n".join([*lines, "c", names.circuit, ""])
 
 
-def _and_graph(circuit: Circuit) -> tuple[dict[tuple[int, int], int], list[int]]:
-    """The literal of each AND by its operands, larger first; and the literals of the outputs."""
-    ands: dict[tuple[int, int], int] = {}
-    first_literal = 2 * (circuit.input_count + 1)
-
-    def and_(a: int, b: int) -> int:
-        return ands.setdefault((max(a, b), min(a, b)), first_literal + 2 * len(ands))
-
-    def mux(select: int, if_one: int, if_zero: int) -> int:
-        return and_(and_(select, if_one) ^ 1, and_(select ^ 1, if_zero) ^ 1) ^ 1
-
-    def xor(a: int, b: int) -> int:
-        return mux(a, b ^ 1, b)
-
-    image = list(range(0, 2 * circuit.nodes, 2))
-    for node, op, operands in live_gates(circuit):
-        reads = [image[literal >> 1] ^ (literal & 1) for literal in operands]
-        image[node] = balanced(and_, reads) if op == AND else balanced(xor, reads) if op == XOR else mux(*reads)
-    return ands, [image[literal >> 1] ^ (literal & 1) for literal in circuit.outputs.tolist()]
+def _and_graph(circuit: Circuit) -> tuple[Array, list[int]]:
+    """A row for each AND, of its literal and then its operands, larger first; and the literals of the outputs."""
+    if not is_aig(circuit):
+        circuit = strash(replace(circuit, dont_cares=None))
+    operands = np.sort(circuit.operands.reshape(-1, 2))[:, ::-1]
+    return np.column_stack([2 * np.arange(1 + circuit.input_count, circuit.nodes), operands]), circuit.outputs.tolist()

@@ -22,17 +22,22 @@ _NUMBERS_AT_ONCE = 1 << 19
 _TERMS_AT_ONCE = 1 << 10
 
 
-def evaluate_exactly(
-    network: Network, vectors: Array, upper: Array | None = None, first_value: int | None = None
-) -> Array:
-    """The outputs for [batch, inputs] of real numbers; or every value from `first_value` on, the outputs last."""
-    first_value = network.input_count + network.neurons if first_value is None else first_value
-    tiles = [values[first_value:].T.copy() for values in exact_values(network, vectors, upper)]
-    none = np.empty((0, network.input_count + len(network.rows) - first_value), object)
+def evaluate_exactly(network: Network, vectors: Array, upper: Array | None = None) -> Array:
+    """The outputs for [batch, inputs] of real numbers."""
+    first_output = network.input_count + network.neurons
+    tiles = [values[first_output:].T.copy() for values in _exact_values(network, vectors, upper)]
+    none = np.empty((0, len(network.rows) - network.neurons), object)
     return narrowed(_mapped(plain, np.concatenate([none, *tiles])))
 
 
-def exact_values(network: Network, vectors: Array, upper: Array | None = None) -> Iterator[Array]:
+def exact_inputs(vectors: Array) -> Array:
+    """Real numbers as the evaluators take them: whole, or as Fractions."""
+    if vectors.dtype.kind in "biuf" and ((vectors == 0) | (vectors == 1)).all():
+        return vectors.astype(np.uint8)
+    return _mapped(plain, _operands(vectors))
+
+
+def _exact_values(network: Network, vectors: Array, upper: Array | None = None) -> Iterator[Array]:
     """[inputs + neurons + outputs, vectors] for a few vectors at a time. A neuron above `upper` raises OutOfRange."""
     rows, inputs = network.rows, network.input_count
     weights, biases = _operands(rows.weights), _operands(rows.biases)
@@ -67,8 +72,8 @@ def narrowed(outputs: Array) -> Array:
     """uint8 if every output is a bit, else int64 if every one fits, else as they are."""
     if outputs.dtype == object and not all(type(value) is int and value.bit_length() < 64 for value in outputs.flat):
         return outputs
-    outputs = outputs.astype(np.int64)
-    return outputs.astype(np.uint8) if (outputs >> 1 == 0).all() else outputs
+    outputs = outputs.astype(np.int64, copy=False)
+    return outputs.astype(np.uint8) if outputs.min(initial=0) >= 0 and outputs.max(initial=0) <= 1 else outputs
 
 
 def _operands(numbers: Array) -> Array:

@@ -4,9 +4,14 @@ from typing import Any
 
 import click
 
-from reluc.cli.options import json_option, pipeline_options, read_options, settings_options
-from reluc.cli.options import report_options
-from reluc.cli.options import sweep_options
+from reluc.cli.options import (
+    json_option,
+    pipeline_options,
+    read_options,
+    report_options,
+    settings_options,
+    sweep_options,
+)
 
 
 @click.command("compare")

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reluc.cli.options import compile_options, json_option
-from reluc.cli.options import report_options
+from reluc.cli.options import compile_options, json_option, report_options, sweep_options
 from reluc.ir.errors import RelucError, suggestion
-from reluc.cli.options import sweep_options
 
 if TYPE_CHECKING:
     from reluc.uniform.sweeps import Report, Sweep

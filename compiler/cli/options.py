@@ -150,7 +150,6 @@ compile_options = _together(pipeline_options(), settings_options, read_options)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-
 def _in_writing_order(_: click.Context, __: click.Parameter, outputs: tuple[str, ...]) -> list[str]:
     """A bad name is refused before the work. A float format can refuse too, so those go first and leave no file."""
     return sorted(outputs, key=lambda output: format_of(output) == "json")

@@ -1,7 +1,6 @@
 """A network's measures and notes, for people and for scripts."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -33,11 +32,7 @@ def print_summary(model: "Model", as_json: bool = False) -> None:
     facts["precision"] = "none proven" if bits is None else f"{bits:,} bit{'s' * (bits != 1)}"
     facts["exact_in"] = _exact_in(model.stats)
     facts["flip_flops"] = facts["flip_flops"] or None
-    lines = {
-        _text(heading(key)): _text(value)
-        for key, value in facts.items()
-        if value not in (None, [], ())
-    }
+    lines = {_text(heading(key)): _text(value) for key, value in facts.items() if value not in (None, [], ())}
     width = max(map(len, lines))
     click.echo("\n".join(f"{title:<{width}}  {text}" for title, text in lines.items()))
 

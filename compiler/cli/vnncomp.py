@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from reluc.cli.options import json_option, read_options
-from reluc.cli.options import sweep_options
+from reluc.cli.options import json_option, read_options, sweep_options
 
 
 @click.command("vnncomp")

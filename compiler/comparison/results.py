@@ -1,16 +1,11 @@
 """The runs of a comparison, and the figures that follow from them."""
 
-import csv
-import io
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from reluc.backends.files import PathLike, write_text
 from reluc.backends.printable import printable
 from reluc.comparison.runs import MEASURES, REFERENCE, Run, Sizes
 from reluc.ir.errors import MismatchError
@@ -99,4 +94,3 @@ class Results:
     @property
     def rows(self) -> list[dict[str, Any]]:
         return [row for run in self.runs for row in self.rows_of(run)]
-

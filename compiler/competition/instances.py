@@ -14,10 +14,10 @@ from reluc.driver import compile
 from reluc.grammar.aiger import read_aiger
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import Source
+from reluc.ir.aig import strash
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import MismatchError, RelucError
 from reluc.model import Model
-from reluc.optimiser.aig import strash
 from reluc.snapping import snapped
 from reluc.uniform.recipes import family
 

@@ -8,12 +8,12 @@ import gmpy2
 import numpy as np
 
 from reluc.ir import logic
+from reluc.ir.aig import strash
 from reluc.ir.cells import copy_nodes
-from reluc.ir.circuit import Circuit
+from reluc.ir.circuit import Circuit, moved
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import MismatchError, UndecidedError
 from reluc.ir.simulate import evaluate
-from reluc.optimiser.aig import strash
 from reluc.optimiser.rewrite.abc import abc_program, run_abc
 from reluc.proof.budget import Budget, OutOfBudget, Refuted
 from reluc.proof.sweeping import Sweeper
@@ -45,8 +45,7 @@ class _Frame:
             self.bits[place] = literal ^ bit ^ values[place]
 
     def outputs_of(self, gates: Circuit) -> list[int]:
-        image = copy_nodes(self.builder, gates, self.bits).tolist()
-        return [image[literal >> 1] ^ (literal & 1) for literal in gates.outputs.tolist()]
+        return moved(gates.outputs, copy_nodes(self.builder, gates, self.bits)).tolist()
 
     def differ(self, ours: Sequence[int], theirs: Sequence[int]) -> int:
         return self.builder.or_(*map(self.builder.xor, ours, theirs))

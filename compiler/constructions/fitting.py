@@ -11,6 +11,7 @@ from typing import Any, get_args
 import numpy as np
 from gmpy2 import mpq
 
+from reluc.backends.floats import dense_layers
 from reluc.constructions.capacity import capacity, second_width
 from reluc.constructions.interpolation import Interpolant, Numbers, Style, interpolate, projection
 from reluc.constructions.truth import output_tables
@@ -96,30 +97,17 @@ def interpolated(circuit: Circuit, settings: Settings, style: Style, first_width
 
 def float_error(network: Network, rows: Sequence[Numbers], dtype: str) -> float | str:
     """The largest error on the data when a layered network is rounded to a float type and run in it by NumPy."""
-
-    def rounded(numbers: Sequence[Number]) -> Array:
-        return np.array([float(number) for number in numbers]).astype(dtype)
-
-    sparse = network.rows
     try:
         with np.errstate(over="raise", invalid="raise"):
             table = np.array([[float(number) for number in row] for row in rows])
-            weights, biases = rounded(sparse.weights.tolist()), rounded(sparse.biases.tolist())
-            matrices, read, width = [], 0, network.input_count
-            for first, last in zip(network.layers, [*network.layers[1:], len(sparse)], strict=True):
-                matrix, span = np.zeros((width, last - first), dtype), slice(sparse.starts[first], sparse.starts[last])
-                matrix[sparse.sources[span] - read, np.repeat(np.arange(last - first), sparse.lengths[first:last])] = (
-                    weights[span]
-                )
-                matrices.append((matrix, biases[first:last]))
-                read, width = read + width, last - first
+            matrices = list(dense_layers(network, dtype))
             worst = 0.0
             for batch in np.array_split(table, 1 + len(table) * network.neurons // 2**22):
                 values = batch[:, : network.input_count].astype(dtype)
                 for depth, (matrix, bias) in enumerate(matrices):
-                    values = (np.maximum(values, 0) if depth else values) @ matrix + bias
+                    values = (np.maximum(values, 0) if depth else values) @ matrix.T + bias
                 worst = np.abs(values - batch[:, network.input_count :]).max(initial=worst)
-    except (OverflowError, FloatingPointError):
+    except (OverflowError, FloatingPointError, LimitError):
         return "overflow"
     return float(f"{worst:.2g}") if np.isfinite(worst) else "overflow"
 

@@ -7,9 +7,9 @@ A neuron that all its readers can absorb is no longer needed.
 from collections import defaultdict
 
 from reluc.ir.affine import Affine, total
-from reluc.ir.draft import ABSORB, BIAS, HEADER, HIGH, LOW, RELU, TERMS, Draft, DraftEditor
+from reluc.ir.draft import ABSORB, Draft, DraftEditor
+from reluc.ir.liveness import live_equations
 from reluc.optimiser.gates import lower_gates
-from reluc.optimiser.liveness import live_order
 from reluc.settings import Settings
 
 _WIDEST = 256  # each step records the whole row again
@@ -48,27 +48,22 @@ class _Neurons:
     """The neurons' forms, seen through negations and other linear variables of one term."""
 
     def __init__(self, draft: Draft) -> None:
-        log, current, inputs = draft.log, draft.current, draft.circuit.input_count
+        inputs = draft.circuit.input_count
         self.forms: dict[int, Affine] = {}
         self.readers: dict[int, dict[int, None]] = defaultdict(dict)
         self.ranges = dict.fromkeys(range(inputs + 1), (0, 1))
         self.lengths: dict[int, int] = {}  # of linear variables, flattened
         self.pinned: set[int] = set()  # read by a linear form or an output
         aliases: dict[int, tuple[int, int, int]] = {}
-        order = live_order(draft)
-        for variable, record in zip(order.tolist(), current[order].tolist(), strict=True):
-            if variable <= inputs:
-                continue
-            fields = log[record : record + HEADER + 2 * log[record + TERMS]].tolist()
-            self.ranges[variable] = fields[LOW], fields[HIGH]
+        for variable, relu, low, high, bias, reads in live_equations(draft):
+            self.ranges[variable] = low, high
             terms: dict[int, int] = defaultdict(int)
-            bias = fields[BIAS]
-            for read, weight in zip(fields[HEADER::2], fields[HEADER + 1 :: 2], strict=True):
+            for read, weight in reads:
                 read, factor, offset = aliases.get(read, (read, 1, 0))
                 terms[read] += weight * factor
                 bias += weight * offset
             form = Affine({read: weight for read, weight in terms.items() if weight}, bias, 0, 0)
-            if fields[RELU]:
+            if relu:
                 self.replace(variable, form)
             elif len(form.terms) == 1:
                 aliases[variable] = (*next(iter(form.terms.items())), bias)

@@ -11,10 +11,10 @@ import numpy as np
 from reluc.ir.circuit import starts_of
 from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, RELU, TARGET, TERMS, Draft
 from reluc.ir.jit import Array, kernel, subkernel
+from reluc.ir.liveness import live_order
 from reluc.ir.network import Certificate, Network, in_layers
 from reluc.ir.rows import Rows
 from reluc.optimiser.gates import lower_gates
-from reluc.optimiser.liveness import live_order
 from reluc.settings import Settings
 
 # Columns of `forms` (a row for each variable) and `values` (one for each input and neuron). Terms lie in `pool`.

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from reluc.ir import gadgets
-from reluc.ir.affine import Affine, Sink
+from reluc.ir.affine import Affine, Sink, total
 from reluc.ir.circuit import AND, MUX, XOR
-from reluc.ir.draft import NO_RECORD, Draft
-from reluc.optimiser.liveness import live_order
+from reluc.ir.draft import NO_RECORD, Draft, DraftEditor
+from reluc.ir.liveness import live_order
 from reluc.optimiser.stamps import Batch, Gadget, stamp
 from reluc.settings import Settings
 
@@ -20,6 +20,14 @@ def lower_gates(draft: Draft, settings: Settings) -> Draft:
 
 def mux(sink: Sink, bits: Sequence[Affine]) -> Affine:
     return gadgets.mux(sink, *bits)
+
+
+def folded_parity(editor: DraftEditor, bits: Sequence[Affine]) -> Affine:
+    """The XOR gadget with a variable for each count, so that every window has one leaf however many bits there are."""
+    count = editor.define(total(bits))
+    for level in reversed(range(max(len(bits) - 1, 0).bit_length())):
+        count = editor.define(gadgets.reflect(editor, count, level), leaves=list(count.terms))
+    return count
 
 
 def _batches(draft: Draft, settings: Settings) -> Iterator[Batch]:

@@ -8,10 +8,10 @@ again as one folded sum of the region's inputs and its earlier results.
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from reluc.ir.affine import Affine, total, variable
-from reluc.ir.draft import BIAS, DIGITS, HEADER, HIGH, LOW, RELU, TERMS, Draft, DraftEditor
-from reluc.optimiser.gates import lower_gates
-from reluc.optimiser.liveness import live_order
+from reluc.ir.affine import variable
+from reluc.ir.draft import DIGITS, Draft, DraftEditor
+from reluc.ir.liveness import live_equations
+from reluc.optimiser.gates import folded_parity, lower_gates
 from reluc.settings import Settings
 
 _MOST_ATOMS = 256  # in one parity
@@ -55,17 +55,9 @@ def fold_xors(draft: Draft, settings: Settings) -> Draft:
         if cheaper and 8 * max(sizes, default=0) <= settings.largest_total:
             for result, terms in zip(region.results, sums, strict=True):
                 atoms = {atom for term in (result, *terms) for atom in graph.parities.get(term, (term,))}
-                editor.claim(result, _folded(editor, terms), DIGITS, sorted(atoms - {0}))
+                parity = folded_parity(editor, [variable(term) for term in sorted(terms - {0})])
+                editor.claim(result, 1 - parity if 0 in terms else parity, DIGITS, sorted(atoms - {0}))
     return editor.finish()
-
-
-def _folded(editor: DraftEditor, terms: Parity) -> Affine:
-    bits = [variable(term) for term in sorted(terms - {0})]
-    count = editor.define(total(bits))
-    for level in reversed(range(max(len(bits) - 1, 0).bit_length())):
-        reflected = count - 2 * editor.relu(count - (1 << level))
-        count = editor.define(reflected.within(0, 1 << level), leaves=list(count.terms))
-    return 1 - count if 0 in terms else count
 
 
 def _derivations(results: list[int], parities: dict[int, Parity]) -> list[Parity]:
@@ -89,24 +81,21 @@ def _derivations(results: list[int], parities: dict[int, Parity]) -> list[Parity
 
 class _Graph:
     def __init__(self, draft: Draft) -> None:
-        log, inputs = draft.log, draft.circuit.input_count
+        inputs = draft.circuit.input_count
         self._outputs = set((draft.circuit.outputs >> 1).tolist())
         self._terms: dict[int, list[tuple[int, int]]] = {}
         self._neurons: set[int] = set()
         self._bits = set(range(1, inputs + 1))
         self.parities: dict[int, Parity] = {}  # of the linear variables that are XORs modulo 2
-        order = live_order(draft)
-        order = order[order > inputs]
-        for target, record in zip(order.tolist(), draft.current[order].tolist(), strict=True):
-            fields = log[record : record + HEADER + 2 * log[record + TERMS]].tolist()
-            terms = self._terms[target] = list(zip(fields[HEADER::2], fields[HEADER + 1 :: 2], strict=True))
-            if fields[LOW] >= 0 and fields[HIGH] <= 1:
+        for target, relu, low, high, bias, terms in live_equations(draft):
+            self._terms[target] = terms
+            if low >= 0 and high <= 1:
                 self._bits.add(target)
             odd = [read for read, weight in terms if weight & 1]
-            if fields[RELU]:
+            if relu:
                 self._neurons.add(target)
             elif len(odd) < len(terms) or len(terms) == 1 or target not in self._bits:
-                parity = frozenset([0] * (fields[BIAS] & 1))
+                parity = frozenset([0] * (bias & 1))
                 for read in odd:
                     parity ^= self.parities.get(read, {read})
                 if len(parity) <= _MOST_ATOMS and all(read in self.parities or read in self._bits for read in odd):

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
+from reluc.ir.aig import on_aig
 from reluc.ir.draft import Draft
-from reluc.optimiser.aig import on_aig
 from reluc.optimiser.mapping import map_gates
 from reluc.passes import Pass
 from reluc.settings import Settings

@@ -1,8 +1,8 @@
 from dataclasses import dataclass, replace
 
+from reluc.ir.aig import on_aig
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
-from reluc.optimiser.aig import on_aig
 from reluc.passes import Pass
 from reluc.settings import Settings
 

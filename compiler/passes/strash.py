@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
+from reluc.ir.aig import strash
 from reluc.ir.circuit import Circuit
-from reluc.optimiser.aig import strash
 from reluc.passes import Pass
 from reluc.settings import Settings
 

@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 
 import gmpy2
-import numpy as np
 
-from reluc.backends.evaluators.choice import Evaluator
 from reluc.ir.affine import Number
 from reluc.ir.jit import Array
 from reluc.ir.network import Network
@@ -49,15 +47,6 @@ class IntegerNetwork:
     def scaled_down(self, upper: Array) -> list[int]:
         """Bounds on the original neurons, as bounds on these."""
         return [int(bound // scale) for bound, scale in zip(upper.tolist(), self.scales, strict=False)]
-
-    def evaluator(self) -> Evaluator:
-        """Gives [vectors, rows]: the values of all neurons, then those of the readouts."""
-        network, rows = self.network, self.network.rows
-        count = network.neurons
-        ones = np.ones(count, np.int64)
-        naming = Rows(np.arange(count + 1), np.arange(count, dtype=np.int32) + network.input_count, ones, 0 * ones)
-        parts = [rows.picked(np.arange(count)), naming, rows.picked(np.arange(count, len(rows)))]
-        return Evaluator(Network(network.interface, Rows.stacked(parts), network.layers, None))
 
 
 def _scaled(rows: Rows, row: int, scales: list[Number], reduce: bool) -> tuple[Row, Number]:

@@ -8,7 +8,7 @@ from typing import Final
 
 import numpy as np
 
-from reluc.ir.circuit import AND, MUX, Circuit
+from reluc.ir.circuit import AND, MUX, Circuit, moved
 from reluc.ir.jit import ALL_ONES, Array, kernel, popcount, subkernel
 
 # Columns of the table of nodes. TWIN is the node of the swept graph that this one was made for; OLDER is the next node
@@ -59,10 +59,6 @@ class Graph:
         _mark_live(gates, live)
         image = (2 * np.cumsum(live) - 2).astype(np.int32)
         return moved(gates[live], image), moved(literals, image), live
-
-
-def moved(literals: Array, image: Array) -> Array:
-    return (image[literals >> 1] ^ (literals & 1)).astype(np.int32)
 
 
 @kernel

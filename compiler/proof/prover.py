@@ -20,7 +20,6 @@ from reluc.proof.search import Search
 from reluc.proof.sweeping import Sweeper
 from reluc.proof.verdict import Verdict
 
-
 _EARLY_ROUNDS = 3
 _PATIENCE = 1 << 29  # steps that an exhaustive method may take before SAT has had a try
 

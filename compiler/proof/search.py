@@ -5,8 +5,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from reluc.backends.evaluators.choice import Evaluator
 from reluc.backends.evaluators.lanes import Program, program_for
 from reluc.ir.jit import Array
+from reluc.ir.network import with_neurons_read_out
 from reluc.ir.simulate import unpack
 from reluc.proof.blasting import as_gates, blasting_cost
 from reluc.proof.budget import Budget, Refuted
@@ -26,7 +28,7 @@ class Search:
         self._goals, self._budget, network = goals, budget, goals.network
         budget.spend(1000 * len(network.rows) + 100 * len(network.rows.sources))
         self._integers = IntegerNetwork.of(network)
-        self._evaluator = self._integers.evaluator()
+        self._evaluator = Evaluator(with_neurons_read_out(self._integers.network))
         # Bounds on the integer network's neurons: as stated, the largest values seen, and those that SAT is to prove.
         self._stated = None if network.upper is None else self._integers.scaled_down(network.upper)
         self._seen = [0] * network.neurons

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from reluc.ir.circuit import Circuit
+from reluc.ir.circuit import Circuit, moved
 from reluc.ir.jit import Array
 from reluc.ir.simulate import pack, random_vectors, unpack
 from reluc.proof import miter
 from reluc.proof.budget import Budget, Refuted
-from reluc.proof.miter import CANDIDATES, NODES, STEPS, SUPPORT, SWEPT, TWIN, Graph, moved
+from reluc.proof.miter import CANDIDATES, NODES, STEPS, SUPPORT, SWEPT, TWIN, Graph
 from reluc.proof.solver import Questions
 
 _WORDS_AT_ONCE = 16

@@ -7,10 +7,10 @@ import numpy as np
 
 from reluc.backends.evaluators import OutOfRange
 from reluc.backends.evaluators.exact import evaluate_exactly
-from reluc.backends.printable import shown_output
+from reluc.backends.printable import shown_output, shown_ports
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import MismatchError, UndecidedError
-from reluc.ir.interface import Interface
+from reluc.ir.interface import Interface, port_values
 from reluc.ir.jit import Array
 from reluc.ir.network import Network
 from reluc.ir.simulate import pack
@@ -43,9 +43,7 @@ class Verdict:
 
     def __str__(self) -> str:
         if found := self.counterexample:
-            ports = " ".join(
-                f"{port}={value:#x}" if value > 9 else f"{port}={value}" for port, value in found.inputs.items()
-            )
+            ports = shown_ports(found.inputs)
             return f"not equivalent: {found.fault}" + (f", at {ports}" if ports else "")
         if self:
             return f"proved by {_listed(self.methods)}" if self.methods else "proved: there are no outputs"
@@ -83,5 +81,4 @@ def replayed(
         except OutOfRange as error:
             fault = f"neuron {error.row} exceeds its stated range, on which the precision rests"
     digits = "".join(map(str, vectors[0, np.argsort(places)].tolist()))
-    values = {port: int("0" + "".join(digits[at] for at in bus[::-1]), 2) for port, bus in ports.input_ports.items()}
-    return Counterexample(digits, values, fault, output)
+    return Counterexample(digits, port_values(ports.input_ports, digits), fault, output)

@@ -18,14 +18,12 @@ from typing import NamedTuple
 import gmpy2
 import numpy as np
 
+from reluc.backends.evaluators.choice import Evaluator
 from reluc.ir.affine import Number
 from reluc.ir.errors import MismatchError
-from reluc.ir.interface import Interface
 from reluc.ir.jit import Array
 from reluc.ir.measures import measure
-from reluc.ir.network import Network
-from reluc.ir.rows import Rows
-from reluc.model import Model
+from reluc.ir.network import Network, with_neurons_read_out
 
 _VALUES_AT_ONCE = 1 << 24
 
@@ -45,19 +43,11 @@ def check_value_bounds(network: Network, vectors: Array) -> int:
 
 
 def _neuron_values(network: Network, vectors: Array) -> Iterator[Array]:
-    """Tiles [neurons, some vectors], from a copy of the network that has every neuron as an output."""
-    inputs, neurons, rows = network.input_count, network.neurons, network.rows
-    terms = rows.starts[neurons]
-    probed = Rows(
-        np.concatenate([rows.starts[:neurons], terms + np.arange(neurons + 1)]),
-        np.concatenate([rows.sources[:terms], np.arange(inputs, inputs + neurons, dtype=np.int32)]),
-        np.concatenate([rows.weights[:terms], np.ones(neurons, np.int64)]),
-        np.concatenate([rows.biases[:neurons], np.zeros(neurons, np.int64)]),
-    )
-    probe = Model(Interface("probe", network.interface.inputs, ("",) * neurons), probed, network.layers, None)
+    """Tiles [neurons, some vectors]."""
+    probe, neurons = Evaluator(with_neurons_read_out(network)), network.neurons
     tile = max(1, _VALUES_AT_ONCE // max(1, neurons))
     for first in range(0, len(vectors) if neurons else 0, tile):
-        yield probe(vectors[first : first + tile]).T
+        yield probe(vectors[first : first + tile])[:, :neurons].T
 
 
 def check_values(network: Network, tiles: Iterable[Array]) -> int:

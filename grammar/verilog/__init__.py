@@ -1,8 +1,6 @@
 """Verilog: our own grammar for the dataflow subset, and Yosys for the rest."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -20,31 +18,18 @@ def read_verilog(sources: Sequence[Source], options: ReadOptions) -> Circuit:
     parameters = parameter_texts(options.parameters)
     suffixes = [source.name.lower().removesuffix(".gz").rpartition(".")[2] for source in sources]
     system_verilog = "sv" in (*suffixes, (options.format or "").lower().lstrip("."))
-    with _collector_paused():
-        try:
-            if options.liberty:
-                raise BeyondSubset("--liberty", 0)
-            if system_verilog:
-                raise BeyondSubset("SystemVerilog", 0)
-            return replace(read_dataflow(program, parameters), reader="verilog")
-        except BeyondSubset as beyond:
-            if find_spec("pyosys") is None:
-                cause = f"{beyond.construct} needs Yosys, and the package pyosys is not installed"
-                if beyond.line:
-                    raise program.error(cause, beyond.line, beyond.word) from None
-                raise sources[0].error(cause) from None
-        from reluc.grammar.verilog.yosys import read_with_yosys
-
-        return replace(read_with_yosys(program, parameters, options.liberty, system_verilog), reader="yosys")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes millions of objects that all stay alive, and the collector would visit them again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
     try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+        if options.liberty:
+            raise BeyondSubset("--liberty", 0)
+        if system_verilog:
+            raise BeyondSubset("SystemVerilog", 0)
+        return replace(read_dataflow(program, parameters), reader="verilog")
+    except BeyondSubset as beyond:
+        if find_spec("pyosys") is None:
+            cause = f"{beyond.construct} needs Yosys, and the package pyosys is not installed"
+            if beyond.line:
+                raise program.error(cause, beyond.line, beyond.word) from None
+            raise sources[0].error(cause) from None
+    from reluc.grammar.verilog.yosys import read_with_yosys
+
+    return replace(read_with_yosys(program, parameters, options.liberty, system_verilog), reader="yosys")

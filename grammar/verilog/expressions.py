@@ -68,6 +68,8 @@ class Evaluator:
         return nets
 
     def _number(self, expression: Expression) -> Walk[int]:
+        if expression.op == "literal" and expression.text.isdecimal() and len(expression.text) < 10:
+            return int(expression.text)  # nearly every bound, which need not become bits first
         self._constant_depth += 1
         term = yield self._settled(expression)
         self._constant_depth -= 1

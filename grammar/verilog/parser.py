@@ -276,6 +276,13 @@ class _Records(Transformer):
             return _name(name)
         return Expression(f"[{select[1]}]" if len(select) > 1 else "[]", select[::2], identifier(name))
 
+    def plain_range(self, brackets: Token) -> tuple[Expression, ...]:
+        return tuple(Expression("literal", (), digits) for digits in brackets[1:-1].split(":"))
+
+    def plain_select(self, brackets: Token) -> tuple[Expression | str, ...]:
+        first, *last = self.plain_range(brackets)
+        return (first, ":", *last) if last else (first,)
+
     def literal(self, token: Token) -> Expression:
         return Expression("real" if token.type == "REAL" else "literal", (), str(token))
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from reluc.ir.affine import Affine, Number
 from reluc.ir.circuit import Circuit
-from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, RELU, TERMS, Draft, DraftEditor
+from reluc.ir.draft import Draft, DraftEditor
 from reluc.ir.interface import Interface
+from reluc.ir.liveness import live_equations
 from reluc.ir.network import Certificate, Network
-from reluc.optimiser.liveness import live_order
 from reluc.proof.facts import scan
 
 _LONGEST_MERGED = 64  # terms; keeps chains of sums from taking quadratic time
@@ -90,22 +90,17 @@ def in_variables(form: Form, nodes: Sequence[Node], low: Number, high: Number) -
 
 def of_draft(draft: Draft) -> Graph:
     """The draft must have no gates left. Its linear variables stay, since one copy may then stand for many terms."""
-    circuit, log = draft.circuit, draft.log
+    circuit = draft.circuit
     nodes = _input_nodes(circuit.input_count)
     forms: dict[int, Form] = {0: ({}, 0)} | {node.variable: ({at: 1}, 0) for at, node in enumerate(nodes)}
-    order = live_order(draft)
-    order = order[order > circuit.input_count]
-    records = draft.current[order]
-    ends = records + HEADER + 2 * log[records + TERMS]
-    for variable, record, end in zip(order.tolist(), records.tolist(), ends.tolist(), strict=True):
-        fields = log[record:end].tolist()
-        form = substituted(zip(fields[HEADER::2], fields[HEADER + 1 :: 2], strict=True), fields[BIAS], forms)
-        low, high = interval(form, nodes)
-        if not fields[RELU] and len(form[0]) <= 1 and fields[LOW] <= low and high <= fields[HIGH]:
+    for variable, relu, low, high, bias, terms in live_equations(draft):
+        form = substituted(terms, bias, forms)
+        least, most = interval(form, nodes)
+        if not relu and len(form[0]) <= 1 and low <= least and most <= high:
             forms[variable] = form
             continue
         forms[variable] = {len(nodes): 1}, 0
-        nodes.append(Node(*form, fields[LOW], fields[HIGH], variable, relu=bool(fields[RELU])))
+        nodes.append(Node(*form, low, high, variable, relu=bool(relu)))
 
     def of_literal(literal: int) -> Form:
         return substituted([(literal >> 1, 1 - 2 * (literal & 1))], literal & 1, forms)

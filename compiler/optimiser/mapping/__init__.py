@@ -8,7 +8,7 @@ import numpy as np
 from reluc.ir.circuit import Circuit, gather_spans
 from reluc.ir.draft import HEADER, NO_RECORD, TERMS, Draft
 from reluc.ir.jit import Array
-from reluc.optimiser.liveness import live_order
+from reluc.ir.liveness import live_order
 from reluc.optimiser.mapping.cells import MOST_LEAVES, cell_gadget
 from reluc.optimiser.mapping.cuts import CUT, JOB, NODE, choose_cuts, count_uses
 from reluc.optimiser.stamps import Batch, stamp
@@ -19,18 +19,18 @@ _ANY_TIME = 1 << 30
 
 
 def map_gates(draft: Draft, settings: Settings) -> Draft:
-    return stamp(draft, _batches(*_cover(draft, settings)))
+    return stamp(draft, _batches(*_cover(draft, settings, _ROUNDS)))
 
 
 def mapped_price(circuit: Circuit, settings: Settings) -> float:
     """About what an AIG would cost once it is mapped."""
-    _, cuts = _cover(Draft.of(circuit), settings)
+    _, cuts = _cover(Draft.of(circuit), settings, enumerations=1)
     wires = 2 * int(cuts["literals"].sum())
     return settings.prices.total(int(cuts["neurons"].sum()), wires, 2 * wires, int(cuts["arrival"].max(initial=0)))
 
 
-def _cover(draft: Draft, settings: Settings) -> tuple[Array, Array]:
-    """The gates that get a cell, and the cut of each."""
+def _cover(draft: Draft, settings: Settings, enumerations: int) -> tuple[Array, Array]:
+    """The gates that get a cell, and the cut of each. Where depth counts, the first few rounds seek new cuts."""
     circuit = draft.circuit
     live = live_order(draft)
     gates = live[(draft.current[live] == NO_RECORD) & (live > circuit.input_count)]
@@ -51,7 +51,7 @@ def _cover(draft: Draft, settings: Settings) -> tuple[Array, Array]:
     job["most_neurons"] = min(24 if depth_comes_first else 12, settings.largest_total // 4 + 1) if shallow else 2
     for round_ in range(_ROUNDS):
         job["depth_first"] = shallow and round_ == 0
-        choose_cuts(job, pairs, nodes, cuts, np.zeros(3, CUT), shallow or round_ == 0)
+        choose_cuts(job, pairs, nodes, cuts, np.zeros(3, CUT), round_ < (enumerations if shallow else 1))
         nodes["uses"] = root_uses
         if shallow:
             nodes["required"] = np.where(root_uses, nodes["arrival"][root_uses > 0].max(initial=0), _ANY_TIME)

@@ -12,7 +12,7 @@ from reluc.ir import draft as records
 from reluc.ir.circuit import gather_spans, starts_of
 from reluc.ir.draft import HEADER, NO_RECORD, Draft
 from reluc.ir.jit import Array, kernel
-from reluc.optimiser.liveness import live_order
+from reluc.ir.liveness import live_order
 
 # Columns of `nodes`.
 RELU: Final = 0

@@ -7,9 +7,9 @@ import numpy as np
 
 from reluc.ir.draft import Draft
 from reluc.ir.jit import ALL_ONES, Array, cores
+from reluc.ir.liveness import live_order
 from reluc.ir.simulate import every_vector, unpack
 from reluc.optimiser.gates import lower_gates
-from reluc.optimiser.liveness import live_order
 from reluc.optimiser.resub.state import MOST_LEAVES, ONE, READER, ROWS, SPAN, VARIABLE, WINDOW
 from reluc.optimiser.resub.sweep import sweep
 from reluc.settings import Settings

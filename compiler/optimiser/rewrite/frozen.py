@@ -5,12 +5,12 @@ from typing import Final
 
 import numpy as np
 
-from reluc.ir.circuit import Circuit
+from reluc.ir.aig import aig_arrays, strash
+from reluc.ir.circuit import Circuit, moved
 from reluc.ir.draft import FORGET, HEADER, LEAVES, NO_RECORD, RULE, TARGET, TERMS, WINDOW, WITNESSES, Draft
 from reluc.ir.interface import Interface
 from reluc.ir.jit import Array, kernel
-from reluc.optimiser.aig import aig_arrays, strash
-from reluc.optimiser.liveness import live_order
+from reluc.ir.liveness import live_order
 
 NAMED: Final = 1  # the log names the node, so its value must stay
 FROZEN: Final = 2  # a window passes through its gate, or it has an equation, so the gate must stay too
@@ -46,7 +46,7 @@ class FreeLogic:
         interface = Interface(
             "free", tuple(f"i{i}" for i in range(inputs)), tuple(f"o{i}" for i in range(len(self._needed)))
         )
-        arrays = aig_arrays(inputs, _moved(image, self._pairs[~self._frozen]))
+        arrays = aig_arrays(inputs, moved(self._pairs[~self._frozen], image))
         self.circuit = strash(Circuit(interface, *arrays, image[self._needed], whole.lines[order]))
 
     def replaced_by(self, logic: Circuit) -> Draft:
@@ -54,13 +54,13 @@ class FreeLogic:
         draft, whole = self._draft, self._draft.circuit
         # The new gates go after the old ones. A named node stays, as the AND of its new literal with itself.
         placed = 2 * np.concatenate([self._sources, whole.nodes + np.arange(logic.gates)]).astype(np.int32)
-        results = _moved(placed, logic.outputs)
+        results = moved(logic.outputs, placed)
         alias = np.arange(0, 2 * (whole.nodes + logic.gates), 2, dtype=np.int32)
         alias[self._needed] = results
-        pairs = np.concatenate([self._pairs, _moved(placed, logic.operands.reshape(-1, 2))])
+        pairs = np.concatenate([self._pairs, moved(logic.operands.reshape(-1, 2), placed)])
         pairs[self._named] = alias[self._named, None]
         alias[self._named] = 2 * self._named
-        arrays = aig_arrays(whole.input_count, _moved(alias, pairs[self._first_gate :]))
+        arrays = aig_arrays(whole.input_count, moved(pairs[self._first_gate :], alias))
         joined = whole.rebuilt(alias, *arrays, np.pad(whole.lines, (0, logic.gates)), {})
         roots = np.concatenate([self._sources, self._named, results >> 1])
         order = live_order(Draft.of(joined), roots)
@@ -75,10 +75,6 @@ class FreeLogic:
         result = replace(draft, circuit=joined.reordered(order), log=log, current=current)
         live_order(result)
         return result
-
-
-def _moved(image: Array, literals: Array) -> Array:
-    return image[literals >> 1] ^ (literals & 1)
 
 
 @kernel

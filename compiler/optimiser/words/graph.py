@@ -6,10 +6,10 @@ from functools import cache, cached_property, reduce
 
 import numpy as np
 
+from reluc.ir.aig import aig_arrays
 from reluc.ir.circuit import Circuit
 from reluc.ir.jit import Array
 from reluc.ir.logic import FALSE, TRUE
-from reluc.optimiser.aig import aig_arrays
 
 BUSY = 10  # readers that mark a node as a select, or as a bit of a factor
 _SAMPLES = 256  # of each density

@@ -10,6 +10,7 @@ from itertools import islice
 from reluc.ir import gadgets
 from reluc.ir.affine import Affine, constant, total
 from reluc.ir.draft import DIGITS, FORGET, LINEAR, NEXT_DIGIT, RESTORE, WINDOW, DraftEditor
+from reluc.optimiser.gates import folded_parity
 from reluc.optimiser.words.word import Chain, Cube, Equality, Limb, Parity, Run, Sum, Switch, Term, Word, Words
 
 _DIGITS_AT_ONCE = 5  # where depth counts
@@ -43,7 +44,7 @@ class Lowering:
             elif isinstance(word, Equality):
                 self._equality(word)
             elif isinstance(word, Parity):
-                self._parity(word)
+                self._decide(word, folded_parity(editor, list(map(literal_form, word.terms))), word.leaves)
             else:
                 assert isinstance(word, Switch)
                 for limb in word.limbs:
@@ -160,15 +161,6 @@ class Lowering:
             failures += (editor.relu(one - other), editor.relu(other - one))
         literals = [*word.conditions, *(literal for pair in reversed(word.pairs) for literal in pair)]
         self._decide(word, editor.relu(1 - total(failures)), [literal >> 1 for literal in literals])
-
-    def _parity(self, word: Parity) -> None:
-        """Reflecting a count about a power of two keeps its parity and halves its range."""
-        editor = self._editor
-        count = editor.define(total(map(literal_form, word.terms)))
-        for level in reversed(range((len(word.terms) - 1).bit_length())):
-            folded = count - 2 * editor.relu(count - (1 << level))
-            count = editor.define(folded.within(0, 1 << level), [number_of(count)])
-        self._decide(word, count, word.leaves)
 
     def _decide(self, word: Word, result: Affine, leaves: Sequence[int]) -> None:
         """Give a word of one bit its value."""

@@ -1,15 +1,20 @@
 """Undoing what logic synthesis does to arithmetic, so that its adders and multiplexers lie on small cuts again."""
 
+from dataclasses import replace
 from functools import reduce
+from graphlib import CycleError
 from itertools import combinations
 
 import numpy as np
 
+from reluc.grammar.ordering import dependency_order
+from reluc.ir.aig import strash
 from reluc.ir.circuit import Circuit
-from reluc.optimiser.aig import strash
+from reluc.ir.draft import Draft
+from reluc.ir.liveness import live_order
 from reluc.optimiser.words.cells import ABSENT, Cells
 from reluc.optimiser.words.equivalences import Aliases, merged_twins, rippled_carries
-from reluc.optimiser.words.graph import BUSY, Graph, depth_first
+from reluc.optimiser.words.graph import BUSY, Graph
 
 _MOST_FACTORS = 9
 _MOST_STEPS = 14
@@ -34,23 +39,19 @@ def _replaced(graph: Graph, aliases: Aliases) -> Graph:
     aliases = {node: literal for node, literal in aliases.items() if literal >> 1 != node}
     if not aliases:
         return graph
-    circuit, fanins = graph.extended(), graph.fanins
-    roots = [*range(graph.first_gate), *graph.outputs]
-    if circuit.dont_cares is not None:
-        roots += (circuit.dont_cares >> 1).tolist()
-
-    def reads(node: int) -> list[int]:
-        return [aliases[node] >> 1] if node in aliases else [literal >> 1 for literal in fanins[node]]
-
-    while (found := depth_first(roots, reads))[1]:
-        for cycle in found[1]:
-            for node in cycle:
-                aliases.pop(node, None)
-    alias = np.arange(0, 2 * circuit.nodes, 2)
-    for node in found[0]:
-        if node in aliases:
-            alias[node] = alias[aliases[node] >> 1] ^ (aliases[node] & 1)
-    return Graph(strash(circuit.reordered(np.array([node for node in found[0] if node not in aliases]), alias)))
+    circuit = graph.extended()
+    ports = [np.arange(graph.first_gate), circuit.outputs >> 1]
+    roots = np.concatenate(ports if circuit.dont_cares is None else [*ports, circuit.dont_cares >> 1])
+    # A node becomes the AND of its alias with itself, which hashing folds away.
+    pairs = graph.pairs()
+    pairs[np.array(list(aliases)) - graph.first_gate] = np.array(list(aliases.values()))[:, None]
+    while True:
+        redirected = replace(circuit, operands=pairs.ravel())
+        try:
+            return Graph(strash(redirected.reordered(live_order(Draft.of(redirected), roots))))
+        except CycleError:
+            looped = dependency_order(redirected)[1][graph.first_gate :]
+            pairs[looped] = circuit.operands.reshape(-1, 2)[looped]
 
 
 def _regrouped_ands(graph: Graph) -> Aliases:

@@ -17,17 +17,10 @@ from reluc.grammar.verilog.design import MAX_WIDTH
 from reluc.grammar.verilog.program import ModuleText, Program
 from reluc.grammar.verilog.yosys import child
 from reluc.grammar.verilog.yosys.messages import conflict_error, explain
-from reluc.grammar.verilog.yosys.netlist import (
-    DESIGN_FILE,
-    import_netlist,
-)
-from reluc.grammar.verilog.yosys.netlist import latch_cause as latch_cause
-from reluc.grammar.verilog.yosys.netlist import line_in as line_in
+from reluc.grammar.verilog.yosys.netlist import DESIGN_FILE, import_netlist
 from reluc.grammar.verilog.yosys.screening import screen
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError
-from reluc.ir.errors import RelucError as RelucError
-from reluc.ir.errors import suggestion as suggestion
 
 MAX_DEPTH: Final = 100  # of the hierarchy
 

@@ -110,12 +110,13 @@ class _Importer:
             design.go_to(self._line(self._wires[name]))
             design.check_width(len(bits))
             design.spend(len(bits))
+            fresh = {}
             for label, bit in zip(self._bit_labels(name), bits, strict=True):
                 if isinstance(bit, str) or bit in self._labels:
                     aliases.append((label, bit))
                 else:
-                    self._labels[bit] = label
-                    self._literals[bit] = design.new_nets([label])[0]
+                    self._labels[bit] = fresh[bit] = label
+            self._literals.update(zip(fresh, design.new_nets(list(fresh.values())), strict=True))
         return aliases
 
     def _read(self, bits: Iterable[Bit]) -> Walk[list[int]]:

@@ -7,7 +7,7 @@ from reluc.ir.circuit import AND, CONSTANT, INPUT, MUX, Circuit, starts_of
 from reluc.ir.draft import Draft
 from reluc.ir.errors import RelucError
 from reluc.ir.jit import Array, kernel, subkernel
-from reluc.optimiser.liveness import live_order
+from reluc.ir.liveness import live_order
 
 
 def is_aig(circuit: Circuit) -> bool:

@@ -1,10 +1,12 @@
 """Which variables of a draft the outputs depend on, and in what order."""
 
+from collections.abc import Iterator
 from graphlib import CycleError
+from typing import NamedTuple
 
 import numpy as np
 
-from reluc.ir.draft import HEADER, NO_RECORD, TERMS, Draft
+from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, NO_RECORD, RELU, TARGET, TERMS, Draft
 from reluc.ir.jit import Array, kernel
 
 _OPEN, _DONE = 1, 2
@@ -20,6 +22,26 @@ def live_order(draft: Draft, roots: Array | None = None) -> Array:
     if count < 0:
         raise CycleError("the equations of a draft form a cycle")
     return order[:count]
+
+
+class Equation(NamedTuple):
+    target: int
+    relu: int
+    low: int
+    high: int
+    bias: int
+    terms: list[tuple[int, int]]  # a variable, which may repeat, and its weight
+
+
+def live_equations(draft: Draft) -> Iterator[Equation]:
+    """In the order of `live_order`. The draft must have no gates left."""
+    log, order = draft.log, live_order(draft)
+    records = draft.current[order[order > draft.circuit.input_count]]
+    ends = records + HEADER + 2 * log[records + TERMS]
+    for record, end in zip(records.tolist(), ends.tolist(), strict=True):
+        fields = log[record:end].tolist()
+        terms = list(zip(fields[HEADER::2], fields[HEADER + 1 :: 2], strict=True))
+        yield Equation(fields[TARGET], fields[RELU], fields[LOW], fields[HIGH], fields[BIAS], terms)
 
 
 @kernel
