@@ -194,6 +194,17 @@ def prepare_designs(folder: str) -> None:
         designs(gates)
 
 
+def print_first_runs(folder: str) -> None:
+    """Each command on the tiny input, with an empty cache of kernels and then again."""
+    circuit, network = (Path(folder, f"mixed{DESIGN.sizes[0]}{suffix}") for suffix in (".bench", ".json"))
+    print("| first run | seconds | the next run, s |\n|---|--:|--:|")
+    for text in ("compile SOURCE", "compile SOURCE -O0", "compare SOURCE", "verify SOURCE NETWORK", "stats NETWORK"):
+        words = [{"SOURCE": circuit, "NETWORK": network}.get(word, word) for word in text.split()]
+        with tempfile.TemporaryDirectory() as cache:
+            first, second = (timed(partial(run_command, *words, NUMBA_CACHE_DIR=cache)) for _ in range(2))
+        print(f"| `{text}` | {first:.1f} | {second:.1f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="time only the rows whose table or name holds this text")
@@ -214,6 +225,8 @@ def main() -> None:
             if lines:
                 print(f"| {table} | sizes | tiny, s | usual, s | large, s | growth | peak MB |\n|---|---|" + "--:|" * 5)
                 print(*(line for _, line in sorted(lines, reverse=True)), "", sep="\n")
+        if arguments.only in "first run":
+            print_first_runs(folder)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from reluc.settings import Settings
 LEVELS = (
     "gadgets",
     "strash,rewrite(effort=0),map,resub(effort=0),absorb",
-    "strash,words,tables(gain=6),rewrite,map,xors,resub,tables,absorb",
+    "strash,words,tables(gain=6),rewrite(fewest=16),map,xors,resub,tables,absorb",
     "strash,words,tables(gain=6),rewrite(effort=64),map,xors,resub(effort=24,walks=4),tables(patience=100),absorb",
 )
 

@@ -14,6 +14,7 @@ from reluc.pipeline import as_draft, as_network, describe, run_pass
 from reluc.settings import Settings
 
 _MOST_GATES_LEFT = 0.58  # a deep pass that leaves a larger share of the gates makes them all wait
+_FEW_GATES = 2000  # searching so few twice is quick
 _SEARCHED_DEPTH = 0.65  # about the least share of a hasty network's depth that searching leaves
 
 
@@ -70,7 +71,7 @@ class _Branch(NamedTuple):
 def _better_branch(
     taken: Step, without: Design, gates: int, rest: Sequence[Pass], begin: Callable[[str], None]
 ) -> list[Step]:
-    """Both branches are finished in haste, and only one that can still win gets the searches."""
+    """With many gates at stake both are first finished in haste, and only one that can still win gets the searches."""
     settings, refusals = taken.settings, []
 
     def finished(head: list[Step], start: Design, passes: Sequence[Pass]) -> list[_Branch]:
@@ -84,20 +85,18 @@ def _better_branch(
     def price(branch: _Branch) -> tuple[float, float]:
         return _price(branch.stats, settings)
 
-    hasty = [step.hasty() for step in rest if not step.deepens]
-    scouts = finished([taken], taken.design, hasty)
-    # So many gates seldom take fewer neurons.
-    is_beaten = any(scout.stats.neurons < gates * max(0.7, scout.stats.depth**0.5 / 16) for scout in scouts)
-    if not is_beaten or settings.objective == "depth":
-        scouts += finished([], without, hasty)
-    branches: list[_Branch] = []
-    for scout in sorted(scouts, key=price):
-        if hasty == list(rest):
-            branches.append(scout)
-        elif not branches or (
-            settings.objective == "depth" and _SEARCHED_DEPTH * scout.stats.depth < branches[0].stats.depth
-        ):
-            branches += finished(scout.head, scout.start, rest)
+    if gates <= _FEW_GATES:
+        branches = finished([taken], taken.design, rest) + finished([], without, rest)
+    else:
+        hasty = [step.hasty() for step in rest if not step.deepens]
+        scouts, branches = finished([taken], taken.design, hasty), []
+        for_depth = settings.objective == "depth"
+        # So many gates seldom take fewer neurons.
+        if for_depth or all(scout.stats.neurons >= gates * max(0.7, scout.stats.depth**0.5 / 16) for scout in scouts):
+            scouts += finished([], without, hasty)
+        for scout in sorted(scouts, key=price):
+            if not branches or (for_depth and _SEARCHED_DEPTH * scout.stats.depth < branches[0].stats.depth):
+                branches += finished(scout.head, scout.start, rest)
     if not branches:
         raise refusals[-1]
     best = min(branches, key=price)

@@ -80,7 +80,7 @@ def test_a_finished_network_keeps_its_precision():
 def test_the_schedule_is_optimal():
     linprog = pytest.importorskip("scipy.optimize").linprog
     for seed in range(8):
-        graph = of_network(reluc.compile(random_circuit(seed, 8, 60, 5), passes="gadgets"))
+        graph = of_network(reluc.compile(random_circuit(seed, 8, 60, 5), passes="gadgets"), 1 << 24)
         times = schedule(graph, np.zeros(len(graph.nodes), bool))
         count, constraints = len(graph.nodes), []  # (earlier, later, gap) on start, ready and last
         for at, node in enumerate(graph.nodes):
@@ -174,9 +174,12 @@ def test_kept_nets_survive():
 
 
 @needs_shared
-@pytest.mark.parametrize(("name", "most"), [("c880", 480), ("c6288", 550)])
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("iscas85/c880.bench", 480), ("iscas85/c6288.bench", 550), ("epfl/ctrl.aig", 50), ("epfl/multiplier.aig", 8000)],
+)
 def test_public_circuits(name, most):
-    circuit = reluc.read(CIRCUITS / "iscas85" / f"{name}.bench")
+    circuit = reluc.read(CIRCUITS / name)
     network = reluc.compile(circuit, layered=True)
     assert_right(circuit, network)
     assert network.neurons <= most

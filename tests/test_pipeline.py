@@ -11,6 +11,7 @@ from reluc.cli import cli
 from reluc.ir.errors import MismatchError
 from reluc.ir.simulate import pack, simulate, unpack
 from reluc.passes import pass_names
+from reluc.passes.rewrite import Rewrite
 from reluc.passes.strash import Strash
 from reluc.pipeline import LEVELS, describe, parse_pipeline
 
@@ -98,3 +99,17 @@ def test_kept_nets_survive_with_their_values():
     rows = network.rows.stacked([network.rows.picked(np.arange(network.neurons)), readouts])
     probes = replace(network, rows=rows, interface=replace(network.interface, outputs=tuple(names)))
     assert (probes(vectors) == unpack(simulate(circuit, pack(vectors), literals), len(vectors))).all()
+
+
+def test_a_network_as_the_source_cannot_be_proved():
+    with pytest.raises(reluc.RelucError, match="a proof needs a circuit"):
+        reluc.compile(reluc.compile(FULL_ADDER, 0), layered=True, prove=True)
+
+
+@pytest.mark.parametrize("options", [{"layered": True}, {"objective": "depth"}])
+def test_only_a_route_that_can_win_is_searched(options, monkeypatch):
+    efforts, run_rewrite = [], Rewrite.run
+    monkeypatch.setattr(Rewrite, "run", lambda step, *rest: efforts.append(step.effort) or run_rewrite(step, *rest))
+    network = reluc.compile(reluc.family("multiplier", 20), **options)
+    assert "words" in network.notes["passes"] and "effort" not in network.notes["passes"]
+    assert 0 in efforts and efforts.count(Rewrite.effort) == 1

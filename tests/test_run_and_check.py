@@ -3,9 +3,10 @@ import re
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
-from helpers import all_vectors, random_circuit
+from helpers import all_vectors, random_circuit, reference_values
 from sample_networks import parity_chain, scaled
 
 import reluc
@@ -113,6 +114,16 @@ def test_the_check_finds_one_wrong_vector_unless_it_is_free(inputs, verdict):
 def test_an_output_must_be_a_bit_even_where_it_is_free():
     with pytest.raises(MismatchError, match="is 2"):
         check(parity(1, dont_care=True), scaled(2))
+
+
+@pytest.mark.parametrize("scale", [1, 1.0, 0.5])
+def test_activations_of_a_large_batch_are_those_of_each_vector(scale):
+    model = reluc.compile(reluc.family("multiplier", 4), passes="words")
+    vectors = np.tile(all_vectors(8), (8, 1)) * scale
+    values = np.hstack(model.activations(vectors))
+    assert values.max() > 1
+    assert all(values[at].tolist() == np.hstack(model.activations(vectors[at])).tolist() for at in range(0, 256, 17))
+    assert scale != 1 or (values == reference_values(model, vectors.astype(int))[:, : values.shape[1]]).all()
 
 
 def test_probes_hold_the_nets_of_the_source():

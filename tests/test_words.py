@@ -225,3 +225,16 @@ def test_parities_between_layers_of_ands_stay_gates():
     circuit = builder.finish()
     assert not lift_words(circuit, Settings()).log.size
     assert reluc.compile(circuit, passes="words,map,xors").neurons == 8 + 3
+
+
+def test_the_parities_of_a_cipher_are_left_alone_beside_an_adder():
+    def mixing(g, x):
+        boxed = [g.and_(x[at], x[at - 1] ^ 1) for at in range(len(x))]
+        return [g.xor(*random.Random(seed).sample(boxed, 8)) for seed in range(40)]
+
+    def adder(g, a, b, c):
+        return logic.add(g, [a, b, c], 10)
+
+    both = build(lambda g, x, *words: mixing(g, x) + adder(g, *words), 200, 8, 8, 8)
+    alone = lift_words(build(adder, 8, 8, 8), Settings())
+    assert len(lift_words(both, Settings()).log) == len(alone.log) > 0

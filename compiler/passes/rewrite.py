@@ -11,11 +11,12 @@ from reluc.settings import Settings
 class Rewrite(Pass):
     """Restructure the gates with ABC, keeping a result only if it maps more cheaply. Gates that words rely on stay.
 
-    With `effort` 0 it runs one quick script.
+    With `effort` 0 it runs one quick script. Unless depth counts, it leaves fewer than `fewest` gates as they are.
     """
 
     takes = Draft
     effort: int = 8
+    fewest: int = 0
 
     def hasty(self) -> Pass:
         return replace(self, effort=0)
@@ -23,5 +24,5 @@ class Rewrite(Pass):
     def run(self, design: Draft, settings: Settings) -> Circuit | Draft:
         from reluc.optimiser.rewrite import rewrite
 
-        result = rewrite(on_aig(design, self.name()), settings, self.effort)
+        result = rewrite(on_aig(design, self.name()), settings, self.effort, self.fewest)
         return result if len(result.log) else result.circuit

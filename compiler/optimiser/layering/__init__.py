@@ -25,14 +25,14 @@ def layered(design: Draft | Network, settings: Settings) -> Network:
     """Each way of doing it is tried until one keeps the limits. The last is plain copies, which raise neither."""
     if isinstance(design, Draft):
         design = lower_gates(design, settings)
-        if result := _within_limits(of_draft(design), settings):
+        if result := _within_limits(of_draft(design, settings.largest_total), settings):
             return result
         design = flatten(design, settings)
     if design.is_layered:
         return design
     if design.upper is None:
         raise RelucError("the network has no proven ranges, and a ReLU cannot copy an input that may be negative")
-    graph = of_network(design)
+    graph = of_network(design, settings.largest_total)
     # Partial sums and words rely on the ranges, which a snapped network leaves on real inputs.
     is_ordinary = design.rows.is_int64 and design.upper.dtype == np.int64 and not design.notes.get("snapped")
     if is_ordinary and (result := _within_limits(graph, settings)):

@@ -88,7 +88,7 @@ def in_variables(form: Form, nodes: Sequence[Node], low: Number, high: Number) -
     return Affine({variable: weight for variable, weight in terms.items() if weight}, bias, low, high)
 
 
-def of_draft(draft: Draft) -> Graph:
+def of_draft(draft: Draft, largest_total: int) -> Graph:
     """The draft must have no gates left. Its linear variables stay, since one copy may then stand for many terms."""
     circuit = draft.circuit
     nodes = _input_nodes(circuit.input_count)
@@ -108,10 +108,10 @@ def of_draft(draft: Draft) -> Graph:
     nodes += [Node(*of_literal(literal), 0, 1, -1, whole=True) for literal in circuit.outputs.tolist()]
     named = zip(circuit.net_names, circuit.net_literals.tolist(), strict=True)
     nets = [(name, of_literal(literal)) for name, literal in named if literal >> 1 in forms]
-    return _simplified(Graph(circuit.interface, nodes, nets, draft))
+    return _simplified(Graph(circuit.interface, nodes, nets, draft), largest_total)
 
 
-def of_network(network: Network) -> Graph:
+def of_network(network: Network, largest_total: int) -> Graph:
     assert network.upper is not None
     rows, inputs, neurons = network.rows, network.input_count, network.neurons
     nodes = _input_nodes(inputs)
@@ -132,7 +132,12 @@ def of_network(network: Network) -> Graph:
         nodes.append(Node(terms, bias, 0, 0, -1, whole=len(terms) <= 1))
     biases = network.net_rows.biases.tolist()
     nets = [(name, (network.net_rows.terms(net), biases[net])) for net, name in enumerate(network.net_names)]
-    return _simplified(Graph(network.interface, nodes, nets, draft))
+    return _simplified(Graph(network.interface, nodes, nets, draft), largest_total)
+
+
+def _magnitude(form: Form, nodes: Sequence[Node]) -> Number:
+    reaches = (abs(weight) * max(nodes[read].high, -nodes[read].low) for read, weight in form[0].items())
+    return abs(form[1]) + sum(reaches)
 
 
 def _input_nodes(count: int) -> list[Node]:
@@ -146,7 +151,7 @@ def _draft_of(certificate: Certificate) -> Draft | None:
     return Draft(circuit, certificate.log, np.zeros(variables, np.int64)) if end == len(certificate.log) else None
 
 
-def _simplified(graph: Graph) -> Graph:
+def _simplified(graph: Graph, largest_total: int) -> Graph:
     """Merge each linear form that only one node reads into that node, and drop what no output depends on."""
     nodes, inputs, first_readout = graph.nodes, graph.inputs, graph.first_readout
     readers = [0] * len(nodes)
@@ -155,7 +160,10 @@ def _simplified(graph: Graph) -> Graph:
             readers[read] += 1 if at < first_readout else 2
     forms: dict[int, Form] = {}
     for at, node in enumerate(nodes):
-        node.terms, node.bias = substituted(node.terms.items(), node.bias, forms)
+        form = substituted(node.terms.items(), node.bias, forms)
+        # A row that merging would take near the limit keeps its operands, so that each can still get a neuron.
+        if _magnitude(form, nodes) <= largest_total:
+            node.terms, node.bias = form
         merged = at >= inputs and not node.relu and readers[at] == 1 and len(node.terms) <= _LONGEST_MERGED
         forms[at] = (node.terms, node.bias) if merged else ({at: 1}, 0)
     needed = [at < inputs or at >= first_readout for at in range(len(nodes))]

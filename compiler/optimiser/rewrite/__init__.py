@@ -10,6 +10,7 @@ from graphlib import CycleError
 
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
+from reluc.ir.jit import cores
 from reluc.optimiser.mapping import mapped_price
 from reluc.optimiser.rewrite.abc import abc_program, run_abc
 from reluc.optimiser.rewrite.frozen import FreeLogic
@@ -46,12 +47,12 @@ _GATES_PER_EFFORT = 16_000
 _LEAST_GAIN = 0.01
 
 
-def rewrite(draft: Draft, settings: Settings, effort: int) -> Draft:
+def rewrite(draft: Draft, settings: Settings, effort: int, fewest: int) -> Draft:
     """With `effort` 0, one quick script. Else rounds, until they stop gaining or have worked through enough gates."""
     if not abc_program():
         return draft
     free = FreeLogic(draft)
-    if not free.circuit.gates:
+    if not free.circuit.gates or (free.circuit.gates < fewest and not settings.prices.layer):
         return draft
     best = _improved(free.circuit, settings, effort)
     try:
@@ -67,7 +68,7 @@ def _improved(circuit: Circuit, settings: Settings, effort: int) -> Circuit:
         return result if result and (shallow or result.gates < circuit.gates) else circuit
     rounds = _SHALLOW_ROUNDS if shallow else _SMALL_ROUNDS
     budget, failures, done = effort * _GATES_PER_EFFORT, 0, 0
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(min(3, max(2, cores()))) as pool:
         price = mapped_price(circuit, settings)
         while not done or (budget > circuit.gates and failures < min(len(rounds), 1 + effort // 8)):
             budget -= circuit.gates + _ROUND_OVERHEAD
