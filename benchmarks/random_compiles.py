@@ -4,8 +4,11 @@ import argparse
 import sys
 import traceback
 from collections import Counter
-from contextlib import suppress
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+
+from tqdm import tqdm
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from trials import compile_trial
@@ -13,9 +16,9 @@ from trials import compile_trial
 PROVED, REFUSED = "proved from the certificate", "limits refused"
 
 
-def outcome(seed: int, with_abc: bool) -> str:
+def outcome(abc_every: int, seed: int) -> str:
     try:
-        options, verdict = compile_trial(seed, with_abc)
+        options, verdict = compile_trial(seed, with_abc=seed % abc_every == 0)
     except Exception:
         print(f"seed {seed}: {traceback.format_exc(limit=-2)}", file=sys.stderr)
         return "the compiler failed"
@@ -31,12 +34,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--circuits", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--without-abc", action="store_true", help="skip the pass rewrite, whose start takes most time")
+    parser.add_argument(
+        "--abc-every", type=int, default=5, help="other seeds skip rewrite, whose start takes most time"
+    )
     arguments = parser.parse_args()
-    counts: Counter[str] = Counter()
-    with suppress(KeyboardInterrupt):  # an interrupted run reports what it has done
-        for seed in range(arguments.first_seed, arguments.first_seed + arguments.circuits):
-            counts[outcome(seed, not arguments.without_abc)] += 1
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.circuits)
+    with ProcessPoolExecutor() as pool:
+        outcomes = pool.map(partial(outcome, arguments.abc_every), seeds, chunksize=10)
+        counts = Counter(tqdm(outcomes, total=len(seeds), mininterval=10))
     print("| outcome | circuits |\n|---|--:|")
     for name, count in counts.most_common():
         print(f"| {name} | {count:,} |")

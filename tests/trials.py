@@ -84,6 +84,8 @@ def compile_trial(seed, with_abc=True):
         "precision": rng.choice(["float32", "float32", "float64", "float16", "bfloat16", "exact", 5]),
         "max_fan_in": rng.choice([None] * 6 + [2, 3, 8]),
         "layered": rng.random() < 0.15,
+        "seed": rng.getrandbits(8),
+        "keep": rng.sample(list(circuit.net_names), min(len(circuit.net_names), rng.choice([0, 0, 0, 3]))),
     }
     if not with_abc:
         options["passes"] = re.sub(r"rewrite(\(.*?\))?,", "", LEVELS[options.pop("level")])
