@@ -1,4 +1,4 @@
-"""Regenerate the measured tables of docs/performance.md. Each stands between a pair of comments that name it."""
+"""Regenerate the measured tables in docs/. Each stands between a pair of comments that name it."""
 
 import argparse
 import re
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "performance.md"
+DOCS = HERE.parent / "docs"
 
 
 def scripts(circuits: Path, networks: Path) -> dict[str, list[object]]:
@@ -17,15 +17,21 @@ def scripts(circuits: Path, networks: Path) -> dict[str, list[object]]:
     ciphers = [circuits / "bristol" / name for name in ("aes_128.txt", "sha256.txt")]
     return {
         "suite": ["suite.py", circuits, "--networks", networks],
+        "thorough": ["suite.py", circuits, "--runs=-O3", "--means-only"],
+        "larger": ["larger.py", *ciphers, circuits / "epfl" / "hyp.aig", "--networks", networks],
         "unseen": ["suite.py", circuits, "--runs=-O2", "--baseline", HERE / "unseen.csv"],
         "depth": ["suite.py", circuits, "--runs=shallow"],
         "layered": ["layered.py", circuits, baseline],
         "proofs": ["proofs.py", *suite, *ciphers, "--networks", networks],
         "evaluator": ["evaluator.py", circuits],
         "scaling": ["scaling.py"],
-        "readers": ["readers.py"],
+        "paths": ["paths.py"],
         "tables": ["tables.py"],
         "families": ["families.py"],
+        "structured": ["sizes.py", "structured"],
+        "machine": ["sizes.py", "machine"],
+        "mutations": ["mutations.py", "--circuits", 100, "--mutants", 50],
+        "random": ["random_compiles.py", "--circuits", 20_000],
     }
 
 
@@ -41,8 +47,9 @@ def main() -> None:
             print(name, file=sys.stderr)
             command = [sys.executable, HERE / str(script), *map(str, options)]
             table = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
-            before, _, after = re.split(f"<!-- /?{name} -->", PAGE.read_text("utf-8"))
-            PAGE.write_text(f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}", "utf-8")
+            [page] = (page for page in DOCS.glob("*.md") if f"<!-- {name} -->" in page.read_text("utf-8"))
+            before, _, after = re.split(f"<!-- /?{name} -->", page.read_text("utf-8"))
+            page.write_text(f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}", "utf-8")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -38,8 +39,11 @@ def print_means(name: str, rows: list[dict]) -> None:
 
     above = sum(row[name]["neurons"] > int(row["mapped"]) for row in rows)
     proved = sum(row[name]["check"].startswith("proved") for row in rows)
+    seconds = sum(row[name]["seconds"] for row in rows)
     ratios = (fewer("mapped"), fewer("aig_neurons"), share("wires", "aig_wires"), share("depth", "depth"))
-    print(f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | {above} | {proved} of {len(rows)} |")
+    print(
+        f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | {above} | {proved} of {len(rows)} | {seconds:.0f} |"
+    )
 
 
 def main() -> None:
@@ -48,15 +52,17 @@ def main() -> None:
     parser.add_argument("--baseline", type=Path, default=Path(__file__).with_name("baseline.csv"))
     parser.add_argument("--runs", default="-O1,-O2", help=f"some of {','.join(RUNS)}")
     parser.add_argument("--networks", type=Path, help="keep the -O2 networks in this folder, for proofs.py")
+    parser.add_argument("--means-only", action="store_true", help="send the rows of the circuits to standard error")
     arguments = parser.parse_args()
     names = arguments.runs.split(",")
     with arguments.baseline.open() as file:
         rows: list[dict] = list(csv.DictReader(file))
 
-    print(
+    print_row = partial(print, file=sys.stderr if arguments.means_only else sys.stdout, flush=True)
+    print_row(
         "| circuit | aig_neurons | mapped |" + "".join(f" {name} neurons | wires | depth | seconds |" for name in names)
     )
-    print("|---|--:|--:|" + "--:|" * 4 * len(names))
+    print_row("|---|--:|--:|" + "--:|" * 4 * len(names))
     with tempfile.TemporaryDirectory() as scratch:
         compiled(arguments.circuits / rows[0]["circuit"], [], Path(scratch, "warm.json"))  # Numba's first run
         for row in rows:
@@ -68,13 +74,13 @@ def main() -> None:
                 line += " {neurons:,} | {wires:,} | {depth:,} | {seconds:.1f} |".format(**result)
             if int(row["and_gates"]) > LARGE and {"-O1", "-O2"} & set(names):
                 row["abc"] = timed(["berkeley-abc", "-q", f"read {circuit}; {ABC_FLOW}"])[1]
-            print(line, flush=True)
+            print_row(line)
 
     print(
         "\n| run | mapped ÷ neurons | aig_neurons ÷ neurons | wires ÷ aig_wires | depth ÷ baseline "
-        "| above mapped | proved in the compile |"
+        "| above mapped | proved in the compile | seconds in all |"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("|---" + "|--:" * 7 + "|")
     for name in names:
         print_means(name, rows)
     if large := [row for row in rows if "abc" in row]:

@@ -9,6 +9,7 @@ import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import networkx as nx
 import pytest
 from helpers import ROOT
 from packaging.requirements import Requirement
@@ -23,14 +24,17 @@ def files_in(folder):
     return [path for path in found if path.is_file() and "__pycache__" not in path.parts]
 
 
+def imported_by(path):
+    """Each dotted name that a file imports, at any depth of its code."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (prefix + alias.name for alias in node.names)
+
+
 def imports(folder):
-    """Each (file, dotted name) that the folder imports, at any depth of its code."""
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not getattr(node, "level", 0), f"{path} has a relative import"
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((path.name, prefix + alias.name) for alias in node.names)
+    return [(path.name, name) for path in (ROOT / folder).rglob("*.py") for name in imported_by(path)]
 
 
 def ours(folder):
@@ -57,6 +61,24 @@ def test_a_wheel_holds_every_file_under_one_name(tmp_path):
 @pytest.mark.parametrize("folder", ["ir", "grammar", "backends"])
 def test_imports_run_one_way(folder):
     assert [(file, part) for file, part in ours(folder) if part not in ("ir", folder)] == []
+
+
+def test_no_modules_and_no_packages_import_each_other():
+    modules = {
+        ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]).removesuffix(".__init__"): path
+        for package, folder in FOLDERS.items()
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    del modules["reluc"]  # which only names the others
+    edges = [
+        (module, name if name in modules else name.rpartition(".")[0])
+        for module, path in modules.items()
+        for name in imported_by(path)
+        if name.startswith("reluc.")
+    ]
+    for parts in (2, None):
+        pairs = ([".".join(name.split(".")[:parts]) for name in edge] for edge in edges)
+        assert list(nx.simple_cycles(nx.DiGraph([(a, b) for a, b in pairs if a != b]))) == []
 
 
 def test_the_prover_shares_no_code_with_what_it_checks():
