@@ -41,9 +41,8 @@ def print_means(name: str, rows: list[dict]) -> None:
     proved = sum(row[name]["check"].startswith("proved") for row in rows)
     seconds = sum(row[name]["seconds"] for row in rows)
     ratios = (fewer("mapped"), fewer("aig_neurons"), share("wires", "aig_wires"), share("depth", "depth"))
-    print(
-        f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | {above} | {proved} of {len(rows)} | {seconds:.0f} |"
-    )
+    means = " | ".join(f"{ratio:.2f}" for ratio in ratios)
+    print(f"| {name} | {means} | {above} | {proved} of {len(rows)} | {seconds:.0f} |")
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
 from reluc.ir.network import Network
 from reluc.ir.simulate import random_vectors, unpack
-from reluc.kept_nets import with_kept_outputs, without_kept_outputs
+from reluc.kept_nets import kept_bits, with_kept_outputs, without_kept_outputs
 from reluc.model import Model
 from reluc.passes import Design, Pass
 from reluc.passes.disguise import Disguise
@@ -46,7 +46,7 @@ def compile(
 
     `level` (0 to 3, by default 2) or `passes` names the pipeline. `precision` is a float type, "exact" or a number of
     bits, by default float32. `check="each"` checks after every pass and names the first at fault. `keep` names nets
-    that must survive. Other keywords are those of `read`. A Network as the source goes through `passes` alone,
+    or buses that must survive. Other keywords are those of `read`. A Network as the source goes through `passes` alone,
     and keeps the precision that it was compiled for.
     """
     steps = chosen_passes(level, passes)
@@ -67,7 +67,10 @@ def compile(
         begin("reading")
         original = _original(source, read_options)
         warm_up(steps)
-        design: Design = with_kept_outputs(original, kept) if isinstance(original, Circuit) else original
+        design: Design = original
+        if isinstance(original, Circuit):
+            settings = replace(settings, keep=kept_bits(original, kept))
+            design = with_kept_outputs(original, settings.keep)
         reference = design
         names = []
         for taken in (best_route if explores else straight_route)(steps, design, settings, begin):
@@ -87,7 +90,7 @@ def compile(
         if isinstance(reference, Circuit):
             searched = any(step.searches for step in steps)
             notes |= {"reader": reference.reader, "check": assure(reference, network, prove, searched, seed)}
-            network = without_kept_outputs(network, kept)
+            network = without_kept_outputs(network, settings.keep)
         elif isinstance(reference, Network) and network is not reference:
             notes["check"] = _tested(reference, network, "layer", seed, reference.notes.get("check"))
         for step in finishing:

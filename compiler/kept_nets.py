@@ -11,16 +11,29 @@ from reluc.ir.network import Network
 from reluc.ir.rows import Rows
 
 
+def kept_bits(circuit: Circuit, names: Sequence[str]) -> tuple[str, ...]:
+    """The nets that these names stand for: a bus stands for its bits."""
+    if not names:
+        return ()
+    nets, kept = _literals(circuit), []
+    for name in names:
+        bits = [name] if name in nets else [net for net in nets if net.rpartition("[")[0] == name and net[-1] == "]"]
+        if not name or not bits:
+            raise RelucError(f'there is no net "{name}" to keep{suggestion(name, nets)}')
+        kept += bits
+    return tuple(dict.fromkeys(kept))
+
+
+def _literals(circuit: Circuit) -> dict[str, int]:
+    literals = dict(zip(circuit.net_names, circuit.net_literals.tolist(), strict=True))
+    literals |= zip(circuit.interface.outputs, circuit.outputs.tolist(), strict=True)
+    return literals | {label: 2 * (1 + position) for position, label in enumerate(circuit.interface.inputs)}
+
+
 def with_kept_outputs(circuit: Circuit, names: Sequence[str]) -> Circuit:
     if not names:
         return circuit
-    interface = circuit.interface
-    literals = dict(zip(circuit.net_names, circuit.net_literals.tolist(), strict=True))
-    literals |= zip(interface.outputs, circuit.outputs.tolist(), strict=True)
-    literals |= {label: 2 * (1 + position) for position, label in enumerate(interface.inputs)}
-    for name in names:
-        if name not in literals:
-            raise RelucError(f'there is no net "{name}" to keep{suggestion(name, literals)}')
+    interface, literals = circuit.interface, _literals(circuit)
     kept = np.array([literals[name] for name in names], np.int32)
     return replace(
         circuit,

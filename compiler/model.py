@@ -47,7 +47,8 @@ class Model(Network):
         """The exact values of every layer, each [batch, width]. Layer 0 is the input."""
 
         def every_value(vectors: Array) -> Array:
-            return narrowed(np.hstack([exact_inputs(vectors), self._neuron_evaluator(vectors)]))
+            values = narrowed(np.hstack([exact_inputs(vectors), self._neuron_evaluator(vectors)]))
+            return values.astype(np.int64) if values.dtype == np.uint8 else values  # so that differences do not wrap
 
         values = self._applied(every_value, x)
         return np.split(values, self.input_count + self.layers, axis=-1)[:-1]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields
+from numbers import Integral
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from reluc.ir.cells import expand_cells
@@ -28,8 +29,8 @@ def chosen_passes(level: int | None = None, passes: str | None = None) -> list[P
     """Those of a level or of a pipeline; by default, of -O2."""
     if passes is not None and level is not None:
         raise RelucError("give an optimisation level or a pipeline of passes, not both")
-    if level not in (None, *range(len(LEVELS))):
-        raise RelucError(f"the optimisation levels are 0 to {len(LEVELS) - 1}, not {level}")
+    if level is not None and not (isinstance(level, Integral) and 0 <= level < len(LEVELS)):
+        raise RelucError(f"the optimisation levels are 0 to {len(LEVELS) - 1}, not {level!r}")
     return parse_pipeline(LEVELS[2 if level is None else level] if passes is None else passes)
 
 

@@ -7,6 +7,7 @@ import gmpy2
 import numpy as np
 
 from reluc.backends.ranges import is_fitted
+from reluc.grammar.source import Source
 from reluc.ir.errors import RelucError
 from reluc.ir.jit import Array
 from reluc.model import Model
@@ -31,7 +32,8 @@ def run(model: Model, assignments: Sequence[str], path: str | None, reset: int |
     if missing := set(range(inputs.count)) - fixed.keys() - set(positions):
         open_state = stepping and min(missing) in state
         advice = "; the source leaves the reset open, so give PORT=VALUE, or --reset 0 for all" if open_state else ""
-        raise RelucError(f"no value is given for {inputs.listed(missing)}{advice}", None if open_state else path)
+        file = path and Source.name_of(path)
+        raise RelucError(f"no value is given for {inputs.listed(missing)}{advice}", None if open_state else file)
     vectors = np.zeros((len(values), inputs.count), object if inputs.real else np.uint8)
     vectors[:, positions] = values
     vectors[:, list(fixed)] = list(fixed.values())

@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from reluc.backends.ranges import is_fitted
 from reluc.ir.affine import Affine, total, variable
+from reluc.ir.errors import RelucError
 from reluc.ir.network import Network, in_layers
 from reluc.ir.rows import Rows, exact_array
 
 
 def snapped(network: Network) -> Network:
     """A layered network stays layered, at one more neuron in each layer."""
+    if is_fitted(network):
+        raise RelucError('pass "snap" rounds inputs to bits, and this network is fitted to real data')
     n, neurons, depth = network.input_count, network.neurons, len(network.layers) - 1
     inputs, hinges = [variable(at) for at in range(n)], [variable(n + at) for at in range(n)]
     front: list[Affine] = [*(1 - 2 * x for x in inputs), n - total(inputs), *(1 - 2 * h for h in hinges)]

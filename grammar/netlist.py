@@ -33,6 +33,7 @@ class Netlist(CircuitBuilder):
 
     def __init__(self, name: str, source: Source) -> None:
         super().__init__(name)
+        self.hints: dict[str, str] = {}  # by name, why a net may lack a driver
         self._source = source
         self._source_changes = [(0, source)]  # each with the first node made in it
         self._driver_sources: dict[int, Source] = {}  # of nets driven after the first change
@@ -181,7 +182,8 @@ class Netlist(CircuitBuilder):
             cause = f'{_called(name)} is not driven, and it reaches the output "{output}"'
             if len(reads := np.flatnonzero(circuit.operands >> 1 == node)):
                 node = int(np.searchsorted(circuit.starts, reads[0], side="right")) - 1
-        return self._source_of(node).error(cause + self._near_miss(circuit, name), self.lines[node], word=name)
+        hint = self.hints.get(name) or self._near_miss(circuit, name)
+        return self._source_of(node).error(cause + hint, self.lines[node], word=name)
 
     def _near_miss(self, circuit: Circuit, name: str) -> str:
         """Search a few likely nets: those that nothing reads, then those that share half of the name, then any."""

@@ -28,9 +28,13 @@ class Source:
     data: bytes
 
     @staticmethod
+    def name_of(path: str | os.PathLike[str]) -> str:
+        return "<stdin>" if path == STANDARD_INPUT else os.fspath(path)
+
+    @staticmethod
     def open(path: str | os.PathLike[str]) -> "Source":
         """Read a file, or standard input for "-", and decompress it if it is gzip."""
-        name = "<stdin>" if path == STANDARD_INPUT else os.fspath(path)
+        name = Source.name_of(path)
         try:
             if path == STANDARD_INPUT:
                 data = _read_to_limit(sys.stdin.buffer, name)

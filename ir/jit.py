@@ -143,7 +143,7 @@ def cores() -> int:
 @cache
 def announce_compiling() -> None:
     """Explain the pause of a first run, once."""
-    print("reluc: compiling kernels with Numba; this happens once", file=sys.stderr, flush=True)
+    print("reluc: compiling kernels with Numba; this happens once for each", file=sys.stderr, flush=True)
 
 
 class _CompileNotice(event.Listener):

@@ -86,3 +86,8 @@ def test_snap_gives_the_bits_of_the_nearest_vector_and_the_distance(circuit, pas
     assert (found[:, -1] == noise.sum(axis=1)).all()
     anywhere = np.random.default_rng(1).integers(0, 257, bits.shape) / 256
     assert (network(anywhere)[:, -1] == np.minimum(anywhere, 1 - anywhere).sum(axis=1)).all()
+
+
+def test_a_fitted_network_cannot_be_snapped():
+    with pytest.raises(reluc.RelucError, match="real data"):
+        reluc.compile(reluc.fit([0.5, 2, 7], [1, 0, 3]), passes="snap")

@@ -113,3 +113,23 @@ def test_only_a_route_that_can_win_is_searched(options, monkeypatch):
     network = reluc.compile(reluc.family("multiplier", 20), **options)
     assert "words" in network.notes["passes"] and "effort" not in network.notes["passes"]
     assert 0 in efforts and efforts.count(Rewrite.effort) == 1
+
+
+def test_keeping_a_bus_keeps_its_bits(tmp_path):
+    source = tmp_path / "bus.v"
+    source.write_text("module m(input [2:0] a, b, output y); wire [2:0] t = a ^ b; assign y = ^t; endmodule")
+    network = reluc.compile(source, keep=["t", "t[1]"])
+    layers = network.activations([1, 0, 1, 1, 1, 0])
+    assert [network.probe(f"t[{bit}]")(layers) for bit in range(3)] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("level", [2.0, "2", 4, -1])
+def test_a_level_is_a_whole_number_in_range(level):
+    with pytest.raises(reluc.RelucError, match=f"not {level!r}"):
+        reluc.compile(FULL_ADDER, level)
+
+
+@pytest.mark.parametrize("n", [4, 6])
+def test_the_depth_objective_is_no_deeper_than_a_layered_network(n):
+    circuit = reluc.family("multiplier", n)
+    assert reluc.compile(circuit, objective="depth").stats.depth <= reluc.compile(circuit, layered=True).stats.depth

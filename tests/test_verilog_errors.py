@@ -51,6 +51,8 @@ def refusal(body, suffix=".v", **options):
         ("`define WIDTH 1\nassign y = `WIDHT;", 3, 'did you mean "WIDTH"?'),
         ('`include "absent.vh"', 2, "cannot find"),
         ("w u(alpha + clock, y); endmodule module w(input [1:0] a, output y); assign y = a[1];", 2, "narrower"),
+        ("wire [3:0] w = bus;\nassign y = ^w[0:2];", 3, '[0:2] runs against "w"'),
+        ("wire [0:3] v, w = bus;\nassign y = ^w[2 : 0];", 3, '[2:0] runs against "w"'),
         ("`ifdef A", 2, "no `endif"),
         ("/* never closed", 2, "never ends"),
     ],
@@ -171,3 +173,14 @@ def test_errors_of_the_yosys_route(body, cause):
     error = refusal(body)
     assert cause in error.cause
     assert error.line == 3
+
+
+def test_an_index_outside_its_range_cites_the_declaration():
+    assert 'outside "w", which is declared [3:0]' in refusal("wire [3:0] w = bus; assign y = w[4];", ".v").cause
+
+
+@needs_pyosys
+def test_only_an_array_takes_two_indices():
+    assert "takes no index" in refusal("wire [3:0] w = bus; assign y = w[2][0];", ".v").cause
+    text = "module m(input [3:0] a, output y); wire [3:0] v, w [0:1]; assign w[1] = a, y = w[1][2]; endmodule"
+    assert read_text(text, ".v").outputs.tolist() == [6]

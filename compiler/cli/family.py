@@ -132,7 +132,9 @@ def _write(sweep: "Sweep", output: Path, to: tuple[str, ...], options: dict[str,
 
     known = [*FORMATS, *CIRCUIT_FORMATS]
     if output.suffix[1:].lower() in known and not output.is_dir():
-        if len(sweep.sizes) > 1 or to:
+        if to:
+            raise RelucError("--to is for a folder; the suffix of a file picks its format", str(output))
+        if len(sweep.sizes) > 1:
             raise RelucError(f"one file holds one member; for more, give a folder and --to {output.suffix[1:]}")
         return sweep.write_file(output, options)
     if len(sweep.sizes) == 1 and not to and output.suffix[1:].isalpha() and not output.is_dir():

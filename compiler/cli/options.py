@@ -104,7 +104,11 @@ settings_options = _together(
     click.option("--max-fan-in", type=int, metavar="K", help="At most K weights in a row."),
     click.option("--layered", is_flag=True, help="Make a plain multilayer perceptron, with no skip connections."),
     click.option(
-        "--keep", multiple=True, callback=_names, metavar="NAMES", help="Nets that must survive, separated by commas."
+        "--keep",
+        multiple=True,
+        callback=_names,
+        metavar="NAMES",
+        help="Nets or buses that must survive, separated by commas.",
     ),
     click.option("--seed", type=int, default=0, help="Seeds the passes and the test vectors."),
     click.option(
@@ -151,8 +155,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def _in_writing_order(_: click.Context, __: click.Parameter, outputs: tuple[str, ...]) -> list[str]:
-    """A bad name is refused before the work. A float format can refuse too, so those go first and leave no file."""
-    return sorted(outputs, key=lambda output: format_of(output) == "json")
+    """A bad name is refused before the work. A picture or a float format can refuse too, so those go first."""
+    return sorted(outputs, key=lambda output: {"svg": 0, "json": 2}.get(format_of(output), 1))
 
 
 outputs_option = click.option(

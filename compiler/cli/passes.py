@@ -25,5 +25,5 @@ def command(as_json: bool) -> None:
         with text.section(describe(step, defaults=True)):
             text.write_text(inspect.getdoc(step) or "")
     with text.section("Levels"):
-        text.write_dl(list(levels.items()))
+        text.write("".join(f"  {level}  {pipeline}\n" for level, pipeline in levels.items()))  # unwrapped, to be copied
     click.echo(text.getvalue(), nl=False)

@@ -32,6 +32,7 @@ SLOT: Final = 6  # values: where in `pool` it was last written, which finds repe
 POOL: Final = 0
 VALUES: Final = 1
 
+_DEPTH_FIRST_COPIES = 256  # times the usual wires; more saves hardly another layer
 _LONGEST_LINEAR = 4096  # keeps chains of sums that nobody else reads from taking quadratic time
 
 
@@ -42,7 +43,7 @@ def flatten(draft: Draft, settings: Settings) -> Network:
     with_readouts = _with_readouts(draft, readouts)
     order = live_order(with_readouts, readouts)
     order = order[order > inputs]
-    limits = (settings.largest_total, min(settings.max_fan_in or 2**62, 2**62), int(settings.prices.neuron_in_wires))
+    limits = (settings.largest_total, min(settings.max_fan_in or 2**62, 2**62), _copy_price(settings))
     room = 2 * len(order) + inputs + 1024
     while True:
         pool, used = np.empty((8 * room, 2), np.int64), np.zeros(2, np.int64)
@@ -73,6 +74,11 @@ def flatten(draft: Draft, settings: Settings) -> Network:
         net_rows.picked(whole),
         Certificate(circuit, draft.log, values[neurons, ORIGIN], values[neurons, OFFSET]),
     )
+
+
+def _copy_price(settings: Settings) -> int:
+    """The wires that copies of a form may take before it gets a neuron, which is also one more layer."""
+    return int(settings.prices.neuron_in_wires) * (_DEPTH_FIRST_COPIES if settings.prices.depth_power > 1 else 1)
 
 
 def _with_readouts(draft: Draft, readouts: Array) -> Draft:

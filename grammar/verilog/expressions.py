@@ -195,9 +195,11 @@ class Evaluator:
         assert indices is not None
         self.design.check_width(width)
         self.design.spend(width)
-        return [
-            signal.bits[indices.index(index)]
-            if index in indices
-            else self.design.new_nets([f"{self.scope.label(name)}[{index}]"])[0]
-            for index in range(lowest, lowest + width)[:: indices.step]
-        ]
+
+        def outside(index: int) -> int:
+            label = f"{self.scope.label(name)}[{index}]"
+            self.design.hints[label] = f'; it lies outside "{name}", which is declared [{indices[-1]}:{indices[0]}]'
+            return self.design.new_nets([label])[0]
+
+        wanted = range(lowest, lowest + width)[:: indices.step]
+        return [signal.bits[indices.index(index)] if index in indices else outside(index) for index in wanted]
