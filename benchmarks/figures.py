@@ -31,7 +31,7 @@ def scripts(circuits: Path, networks: Path) -> dict[str, list[object]]:
         "structured": ["sizes.py", "structured"],
         "machine": ["sizes.py", "machine"],
         "mutations": ["mutations.py", "--circuits", 100, "--mutants", 50],
-        "random": ["random_compiles.py", "--circuits", 20_000],
+        "random": ["random_compiles.py", "--circuits", 20_000, "--first-seed", 20_000],
     }
 
 

@@ -73,6 +73,7 @@ def _better_branch(
 ) -> list[Step]:
     """With many gates at stake both are first finished in haste, and only one that can still win gets the searches."""
     settings, refusals = taken.settings, []
+    few, for_depth = gates <= _FEW_GATES, settings.objective == "depth"
 
     def finished(head: list[Step], start: Design, passes: Sequence[Pass]) -> list[_Branch]:
         try:
@@ -85,16 +86,18 @@ def _better_branch(
     def price(branch: _Branch) -> tuple[float, float]:
         return _price(branch.stats, settings)
 
-    if gates <= _FEW_GATES:
-        branches = finished([taken], taken.design, rest) + finished([], without, rest)
-    else:
-        hasty = [step.hasty() for step in rest if not step.deepens]
-        scouts, branches = finished([taken], taken.design, hasty), []
-        for_depth = settings.objective == "depth"
-        # So many gates seldom take fewer neurons.
-        if for_depth or all(scout.stats.neurons >= gates * max(0.7, scout.stats.depth**0.5 / 16) for scout in scouts):
-            scouts += finished([], without, hasty)
-        for scout in sorted(scouts, key=price):
+    def beats_gates(branch: _Branch) -> bool:
+        """So many gates seldom take fewer neurons."""
+        share = 1 / 3 if few else max(0.7, branch.stats.depth**0.5 / 16)
+        return not for_depth and branch.stats.neurons < gates * share
+
+    first_try = rest if few else [step.hasty() for step in rest if not step.deepens]
+    branches = finished([taken], taken.design, first_try)
+    if not any(map(beats_gates, branches)):
+        branches += finished([], without, first_try)
+    if not few:
+        scouts, branches = sorted(branches, key=price), []
+        for scout in scouts:
             if not branches or (for_depth and _SEARCHED_DEPTH * scout.stats.depth < branches[0].stats.depth):
                 branches += finished(scout.head, scout.start, rest)
     if not branches:
