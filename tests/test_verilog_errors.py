@@ -184,3 +184,15 @@ def test_only_an_array_takes_two_indices():
     assert "takes no index" in refusal("wire [3:0] w = bus; assign y = w[2][0];", ".v").cause
     text = "module m(input [3:0] a, output y); wire [3:0] v, w [0:1]; assign w[1] = a, y = w[1][2]; endmodule"
     assert read_text(text, ".v").outputs.tolist() == [6]
+
+
+@needs_pyosys
+@pytest.mark.parametrize(
+    "body",
+    [
+        "typedef logic [1:0] pair; pair [0:1] w; assign w = a, y = w[1][1];",
+        "function f(input [3:0] w); f = w[0]; endfunction logic [1:0][1:0] w; assign w = a, y = w[0][1];",
+    ],
+)
+def test_a_name_with_another_declaration_is_not_taken_for_a_vector(body):
+    assert read_text(f"module m(input [3:0] a, output y); {body} endmodule", ".sv").outputs.tolist() == [4]

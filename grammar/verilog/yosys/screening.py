@@ -18,8 +18,9 @@ _VECTORS = re.compile(
     rf"((?:(?!(?:input|output)\b){SIMPLE_NAME}\s*+,?\s*+)++)(\[)?"
 )
 _CONSTANT_SELECT = re.compile(
-    rf"(?<![\w$.'])({SIMPLE_NAME})\s*+\[\s*+(\d{{1,9}})\s*+(?::\s*+(\d{{1,9}})\s*+\]|\]\s*+\[)"
-)
+    rf"(?<![\w$.'])({SIMPLE_NAME})\s*+\[\s*+(\d{{1,9}})\s*+(?::\s*+(\d{{1,9}})\s*+\](?!\s*+[\w[])|\]\s*+\[)"
+)  # a name or a bracket after the range would make it a declaration, as in `byte_t [0:3] word`
+_INNER_SCOPE = re.compile(r"\b(?:function|task|struct|union|generate)\b|\bbegin\s*+:")
 
 
 def screen(program: Program, texts: Sequence[ModuleText]) -> None:
@@ -43,9 +44,10 @@ def _screen_constant_selects(program: Program, line: int, text: str) -> None:
         for name in names:
             step = 0 if is_array and name == names[-1] else _step(left.strip(), right.strip())
             steps[name] = step if steps.get(name, step) == step else 0
+    has_one_scope = not _INNER_SCOPE.search(text)  # or else the name may be an array's too
     for select in _CONSTANT_SELECT.finditer(text) if steps else ():
         name, left, right = select.groups()
-        if steps.get(name) and (right is None or (int(left) - int(right)) * steps[name] < 0):
+        if steps.get(name) and ((int(left) - int(right)) * steps[name] < 0 if right else has_one_scope):
             cause = f'[{left}:{right}] runs against "{name}", which is declared the other way round'
             cause = cause if right else f'"{name}[{left}]" is a single bit, so it takes no index'
             raise program.error(cause, line + text.count("\n", 0, select.start()), name)
