@@ -4,9 +4,11 @@ import time
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from helpers import random_circuit
 
 import reluc
+from reluc.cli import cli
 from reluc.ir.errors import MismatchError, RelucError
 from reluc.jobs import Job, Outcome, journal, run_jobs
 
@@ -151,6 +153,14 @@ def test_compare_on_a_cluster_gives_the_same_rows(cluster):
         return [row | {"seconds": None} for row in comparison.rows]
 
     assert rows(cluster=cluster) == rows(jobs=0)
+
+
+def test_a_family_on_a_cluster_writes_the_same_files(cluster, tmp_path):
+    for name, where in (("there", ["--cluster", cluster]), ("here", ["-j0"])):
+        result = CliRunner().invoke(cli, ["family", "adder", "-n", "2..3", "-O0", "-o", str(tmp_path / name), *where])
+        assert result.exit_code == 0
+    there, here = ({file.name: file.read_bytes() for file in (tmp_path / name).iterdir()} for name in ("there", "here"))
+    assert there == here and len(here) == 3
 
 
 def test_a_worker_with_other_code_refuses(cluster, monkeypatch):
