@@ -80,9 +80,9 @@ def subkernel(function: Callable[..., Any]) -> Callable[..., Any]:
         library = _Fragment(context.codegen(), function.__name__)
         result = compile_extra(cpu_target.typing_context, context, function, arguments, None, flags, {}, library)
 
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def generate(context: Any, builder: Any, types_of_call: Any, values: Any) -> Any:
             context.add_linking_libs([library])
-            return context.call_internal(builder, result.fndesc, signature, values)
+            return context.call_internal(builder, result.fndesc, types_of_call, values)
 
         return result.signature, generate
 

@@ -24,9 +24,8 @@ def binary_aiger(circuit: Circuit) -> bytes:
     rests = -np.diff(ands).reshape(-1, 1) >> np.arange(0, 35, 7)
     written = (rests > 0) | (np.arange(rests.shape[1]) == 0)
     gates = (rests & 0x7F | (rests > 0x7F) << 7)[written].astype(np.uint8).tobytes()
-    return (
-        "\n".join([_header("aig", circuit, ands), *map(str, outputs), ""]).encode() + gates + _symbols(circuit).encode()
-    )
+    head = "\n".join([_header("aig", circuit, ands), *map(str, outputs), ""])
+    return head.encode() + gates + _symbols(circuit).encode()
 
 
 def _header(magic: str, circuit: Circuit, ands: Array) -> str:
