@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from reluc.backends.files import PathLike, write_bytes
+from reluc.backends.files import PathLike, all_or_none, write_bytes
 from reluc.ir.affine import Affine, Number
 from reluc.ir.errors import RelucError
 from reluc.ir.measures import measure, signed_totals
@@ -38,8 +38,9 @@ class Disguised(Model):
 
     def save(self, path: PathLike, format: str | None = None, dtype: str | None = None, inexact: bool = False) -> None:
         """Write the network, and beside it the answer key, with the suffix .key.json."""
-        super().save(path, format, dtype, inexact)
-        write_bytes(Path(path).with_suffix(".key.json"), orjson.dumps(self.key, option=orjson.OPT_APPEND_NEWLINE))
+        with all_or_none():
+            super().save(path, format, dtype, inexact)
+            write_bytes(Path(path).with_suffix(".key.json"), orjson.dumps(self.key, option=orjson.OPT_APPEND_NEWLINE))
 
 
 @dataclass(eq=False)

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from reluc.backends.files import all_or_none
 from reluc.cli.options import compile_options, json_option, outputs_option
 
 
@@ -10,7 +11,7 @@ from reluc.cli.options import compile_options, json_option, outputs_option
 @outputs_option
 @compile_options
 @json_option
-def command(sources: tuple[str, ...], outputs: list[str], as_json: bool, **options: Any) -> None:
+def command(sources: tuple[str, ...], outputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Compile a circuit to a network.
 
     SOURCE is one file, several Verilog files, or - for standard input. Without -o, only the measures are printed.
@@ -19,6 +20,7 @@ def command(sources: tuple[str, ...], outputs: list[str], as_json: bool, **optio
     from reluc.driver import compile
 
     model = compile(sources, **options)
-    for output in outputs:
-        model.save(output)
+    with all_or_none():
+        for output in outputs:
+            model.save(output)
     print_summary(model, as_json)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from reluc.backends.files import all_or_none
 from reluc.cli.options import json_option, outputs_option, whole_numbers
 from reluc.cli.summary import print_summary
 
@@ -34,7 +35,7 @@ from reluc.cli.summary import print_summary
     help="The type of an inexact file.",
 )
 @json_option
-def command(data: str, outputs: list[str], inexact: bool, dtype: str, as_json: bool, **options: Any) -> None:
+def command(data: str, outputs: tuple[str, ...], inexact: bool, dtype: str, as_json: bool, **options: Any) -> None:
     """Fit data exactly with one hidden layer or two.
 
     The weights are rationals, which a .json file holds exactly. The report gives the largest error on the data when
@@ -43,6 +44,7 @@ def command(data: str, outputs: list[str], inexact: bool, dtype: str, as_json: b
     from reluc.constructions.fitting import fit
 
     model = fit(data, **options)
-    for output in outputs:
-        model.save(output, dtype=dtype, inexact=inexact)
+    with all_or_none():
+        for output in outputs:
+            model.save(output, dtype=dtype, inexact=inexact)
     print_summary(model, as_json)

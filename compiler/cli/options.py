@@ -154,9 +154,11 @@ compile_options = _together(pipeline_options(), settings_options, read_options)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _in_writing_order(_: click.Context, __: click.Parameter, outputs: tuple[str, ...]) -> list[str]:
-    """A bad name is refused before the work. A picture or a float format can refuse too, so those go first."""
-    return sorted(outputs, key=lambda output: {"svg": 0, "json": 2}.get(format_of(output), 1))
+def _writable(_: click.Context, __: click.Parameter, outputs: tuple[str, ...]) -> tuple[str, ...]:
+    """A bad name is refused before the work."""
+    for output in outputs:
+        format_of(output)
+    return outputs
 
 
 outputs_option = click.option(
@@ -164,7 +166,7 @@ outputs_option = click.option(
     "--output",
     "outputs",
     multiple=True,
-    callback=_in_writing_order,
+    callback=_writable,
     type=click.Path(readable=False),
     help="Write the network; the suffix picks the format. May be repeated.",
 )
