@@ -9,6 +9,7 @@ from verilog_tools import (
     both_routes,
     icarus,
     mixed_vectors,
+    needs_pyosys,
     read_text,
     run_steps,
     three_valued,
@@ -94,6 +95,19 @@ def test_a_netlist_in_every_style_agrees_with_icarus():
 def test_line_ends_a_byte_order_mark_and_tabs_change_nothing():
     saved = "\ufeff" + NETLIST.replace("\n", "\r\n\r\n").replace("  ", "\t")
     assert (evaluate(read_text(saved), all_vectors(6)) == evaluate(read_text(NETLIST), all_vectors(6))).all()
+
+
+@both_routes
+@pytest.mark.parametrize("space", ["\f", "\v", "\xa0", "\u3000"])
+def test_any_space_parts_words(suffix, space):
+    text = r"module m(input \a! , b, output y); assign y = \a! & b; endmodule".replace(" ", space)
+    assert evaluate(read_text(text, suffix), all_vectors(2)).ravel().tolist() == [0, 0, 0, 1]
+
+
+@needs_pyosys
+def test_a_form_feed_in_a_string_keeps_its_value():
+    circuit = read_text('module m(input a, output [7:0] y); assign y = "\f"; endmodule', ".sv")
+    assert evaluate(circuit, all_vectors(1))[0].tolist() == [0, 0, 1, 1, 0, 0, 0, 0]
 
 
 @both_routes

@@ -27,6 +27,7 @@ MAX_DEPTH: Final = 100  # of the hierarchy
 _SYSTEM_VERILOG = re.compile(r"\b(?:always_\w+|typedef|package|logic|int|bit|byte|enum|unique)\b|'[01{(]|\+\+|\.\*")
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|\\\S++')
 _BARE_DEFAULT = re.compile(rf"{_STRING.pattern}|(?<![\w$])(default)(?![\w$])(?!\s*+(?::|disable\b|clocking\b))")
+_RARE_SPACE = re.compile(rf"({_STRING.pattern})|[^\S \t\n]")  # such as the no-break spaces of pasted text
 _CONFLICT = re.compile(r"Warning: multiple conflicting drivers for \S*?\.\\(\S+?)( \[\d+\])?:$")
 _LINES_KEPT = 40
 
@@ -64,7 +65,7 @@ def _design_text(program: Program, texts: Sequence[ModuleText], parameters: Mapp
     for first_line, text in texts:
         # Under a constant case expression, Yosys loses a "default" that lacks its optional colon.
         text = _BARE_DEFAULT.sub(lambda found: found[0] + ":" * bool(found[1]), text)
-        pieces += ["\n" * (first_line - line), " ", text.replace("\v", " ").replace("\f", " ")]
+        pieces += ["\n" * (first_line - line), " ", _RARE_SPACE.sub(lambda found: found[1] or " ", text)]
         line = first_line + text.count("\n")
     values = ", ".join(f".{name}({value} )" for name, value in parameters.items())
     top = "\\" + program.top.removeprefix("\\")
