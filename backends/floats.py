@@ -8,8 +8,8 @@ import numpy as np
 
 from reluc.backends.ranges import is_fitted
 from reluc.backends.tensors import stage_rows, tensor_values
+from reluc.ir.arrays import Array
 from reluc.ir.errors import LimitError, RelucError
-from reluc.ir.jit import Array
 from reluc.ir.measures import Stats, measure
 from reluc.ir.network import Network
 from reluc.ir.number_types import FLOAT_TYPES
@@ -58,7 +58,7 @@ def as_floats(numbers: Array, dtype: str) -> Array:
             if numbers.dtype == object:
                 numbers = np.array([int(n.numerator) / int(n.denominator) for n in numbers.tolist()])
             return numbers.astype(dtype)
-    except (OverflowError, FloatingPointError):
+    except OverflowError, FloatingPointError:
         raise LimitError(f"a weight is too large for {dtype}") from None
 
 

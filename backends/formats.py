@@ -29,7 +29,7 @@ def format_of(path: PathLike, format: str | None = None) -> str:
 
 
 def save(
-    network: "Network", path: PathLike, format: str | None = None, dtype: str | None = None, inexact: bool = False
+    network: Network, path: PathLike, format: str | None = None, dtype: str | None = None, inexact: bool = False
 ) -> None:
     """Write a network. The float formats take a `dtype`, and `inexact=True` lets them round a fitted network."""
     name = format_of(path, format)

@@ -15,9 +15,9 @@ from onnx import helper, numpy_helper
 
 from reluc.backends.floats import MAX_BYTES, as_floats, dense, dense_layers, description, float_type
 from reluc.backends.tensors import stage_rows, tensor_values
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import gather_spans, starts_of
 from reluc.ir.errors import LimitError
-from reluc.ir.jit import Array
 from reluc.ir.network import Network
 
 # The onnx library's own defaults are newer than onnxruntime and the verifiers accept.

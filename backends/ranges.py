@@ -1,6 +1,6 @@
 """What is known of a network's values when its own ranges are missing or cannot be trusted."""
 
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.network import Network
 from reluc.ir.rows import Rows, exact_array
 

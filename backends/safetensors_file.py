@@ -8,7 +8,7 @@ from safetensors.numpy import save
 
 from reluc.backends.floats import as_floats, dense_layers, description, float_type
 from reluc.backends.tensors import stage_rows
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.network import Network
 
 

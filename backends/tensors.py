@@ -6,8 +6,8 @@ the readout.
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import starts_of
-from reluc.ir.jit import Array
 from reluc.ir.network import Network
 
 

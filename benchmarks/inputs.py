@@ -165,7 +165,7 @@ def mixed_design(gates: int) -> Circuit:
         lambda: logic.select(builder, [logic.less(builder, word(), word())], [word(), word()], width),
         lambda: logic.multiply(builder, word()[: width // 2], word()[width // 2 :], width),
         lambda: logic.shift_right(builder, word(), word()[:3], 0, width),
-        lambda: list(map(builder.xor, word(), word()[::-1], word())),
+        lambda: list(map(builder.xor, word(), word()[::-1], word(), strict=False)),
         control,
         control,
     ]

@@ -24,8 +24,8 @@ import numpy as np
 
 import reluc
 from reluc.backends.circuits import CIRCUIT_FORMATS, circuit_file
-from reluc.pipeline import LEVELS, parse_pipeline, run_pass
-from reluc.settings import Settings
+from reluc.flow.pipeline import LEVELS, parse_pipeline, run_pass
+from reluc.ir.settings import Settings
 
 Work = Callable[[], object]
 

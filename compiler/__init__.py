@@ -8,43 +8,43 @@ _HOMES = {
     "CellKind": "ir.circuit",
     "Circuit": "ir.circuit",
     "CircuitBuilder": "ir.circuit_builder",
-    "Comparison": "comparison.forms",
-    "Model": "model",
-    "NetworkBuilder": "model_builder",
+    "Comparison": "tools.comparison.forms",
+    "Model": "api.model",
+    "NetworkBuilder": "api.network_builder",
     "RelucError": "ir.errors",
-    "compare": "comparison.sweep",
-    "compile": "driver",
+    "compare": "tools.comparison.sweep",
+    "compile": "flow.driver",
     "draw": "backends.drawing",
-    "family": "uniform.recipes",
+    "family": "tools.families.recipes",
     "fit": "constructions.fitting",
-    "load": "model",
+    "load": "api.model",
     "read": "grammar.formats",
     "verify": "proof.prover",
-    "vnncomp": "competition.sets",
+    "vnncomp": "tools.competition.sets",
     "to_networkx": "backends.drawing.graphs",
     "truth_table": "constructions.truth",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from reluc.api.model import Model as Model
+    from reluc.api.model import load as load
+    from reluc.api.network_builder import NetworkBuilder as NetworkBuilder
     from reluc.backends.drawing import draw as draw
     from reluc.backends.drawing.graphs import to_networkx as to_networkx
-    from reluc.comparison.forms import Comparison as Comparison
-    from reluc.comparison.sweep import compare as compare
-    from reluc.competition.sets import vnncomp as vnncomp
     from reluc.constructions.fitting import fit as fit
     from reluc.constructions.truth import truth_table as truth_table
-    from reluc.driver import compile as compile
+    from reluc.flow.driver import compile as compile
     from reluc.grammar.formats import read as read
     from reluc.ir.circuit import CellKind as CellKind
     from reluc.ir.circuit import Circuit as Circuit
     from reluc.ir.circuit_builder import CircuitBuilder as CircuitBuilder
     from reluc.ir.errors import RelucError as RelucError
-    from reluc.model import Model as Model
-    from reluc.model import load as load
-    from reluc.model_builder import NetworkBuilder as NetworkBuilder
     from reluc.proof.prover import verify as verify
-    from reluc.uniform.recipes import family as family
+    from reluc.tools.comparison.forms import Comparison as Comparison
+    from reluc.tools.comparison.sweep import compare as compare
+    from reluc.tools.competition.sets import vnncomp as vnncomp
+    from reluc.tools.families.recipes import family as family
 
 
 def __getattr__(name: str) -> Any:

@@ -9,9 +9,9 @@ import numpy as np
 from reluc.grammar.netlist import Netlist
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import MAX_PORT_BITS, Source
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import AND, MAX_NODES, Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
-from reluc.ir.jit import Array
+from reluc.ir.node_builder import NodeBuilder
 
 _SYMBOL = re.compile(r"([ilobc])(\d{1,18})[ \t]+(.+)")
 _LONGEST_DELTA = 5  # bytes
@@ -133,7 +133,7 @@ class _BinaryFile(_File):
         outputs = list(self.rows(self.output_count, "output", 1))
         operands = self._operands()
         labels = self.labels(numbered=False)
-        builder = CircuitBuilder(self.source.stem)
+        builder = NodeBuilder(self.source.stem)
         for label in labels["i"]:
             builder.input(label)
         for label, (line, (next_value, *reset)) in zip(labels["l"], latches, strict=True):

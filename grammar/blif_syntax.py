@@ -57,7 +57,7 @@ class Model:
     gates: list[tuple[int, str, Cover]] = field(default_factory=list)
     latches: list[Latch] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
-    dont_cares: "Model | None" = None
+    dont_cares: Model | None = None
     black_box: bool = False
 
 

@@ -32,7 +32,7 @@ _OF_SEVERAL_FILES = ("blif", "verilog")
 _NETWORK_SUFFIXES = (".json", ".onnx", ".safetensors")
 
 
-def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> "Circuit":
+def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> Circuit:
     """Read one circuit from a file, or from several that hold Verilog modules or BLIF models, in a list or not.
 
     The suffix picks the reader, unless `format` does. The path "-" is standard input, and gzip is undone.
@@ -48,7 +48,7 @@ def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> "Circuit":
     return read_sources([Source.open(path) for path in paths], names.pop(), chosen)
 
 
-def as_circuit(source: "FilePath | Sequence[FilePath] | Circuit", **options: Any) -> "Circuit":
+def as_circuit(source: FilePath | Sequence[FilePath] | Circuit, **options: Any) -> Circuit:
     """As `read`, but a Circuit will do too. Of the options only `unroll` bears on one."""
     from reluc.ir.circuit import Circuit
 
@@ -56,7 +56,7 @@ def as_circuit(source: "FilePath | Sequence[FilePath] | Circuit", **options: Any
 
 
 @collector_paused()
-def read_sources(sources: Sequence[Source], format: str, options: ReadOptions) -> "Circuit":
+def read_sources(sources: Sequence[Source], format: str, options: ReadOptions) -> Circuit:
     if len(sources) > 1 and format not in _OF_SEVERAL_FILES:
         raise RelucError(f"a circuit in the {format} format is one file, and {len(sources)} were given")
     reader = getattr(import_module(f"reluc.grammar.{format}"), f"read_{format}")
@@ -72,7 +72,7 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
-def _unrolled(circuit: "Circuit", options: ReadOptions) -> "Circuit":
+def _unrolled(circuit: Circuit, options: ReadOptions) -> Circuit:
     if options.unroll is None:
         return circuit
     from reluc.grammar.unroll import unroll

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from reluc.ir.circuit import AND, MUX, XOR
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.logic import FALSE, TRUE, Word
+from reluc.ir.node_builder import NodeBuilder
 
 WIDEST_AS_GATES = 8
 
 
-def lookup_table(builder: CircuitBuilder, operands: Word, mask: int) -> int:
+def lookup_table(builder: NodeBuilder, operands: Word, mask: int) -> int:
     """Plain gates for a small table, and a TABLE cell for a big one. The first operand is the lowest index bit."""
     # Where the mask stops short, the last operands must be 0. Indexing only the others keeps the table no longer
     # than its text.
@@ -36,7 +36,7 @@ class _Split(NamedTuple):
     negated: int = 0
 
 
-def _gates(builder: CircuitBuilder, operands: Word, width: int, mask: int, made: dict[int, int]) -> int:
+def _gates(builder: NodeBuilder, operands: Word, width: int, mask: int, made: dict[int, int]) -> int:
     """Each call takes at least one variable away, so the recursion is no deeper than the table is wide."""
     if mask not in made:
         op, variables, parts, negated = _split(width, mask)

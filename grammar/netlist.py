@@ -9,17 +9,17 @@ import numpy as np
 
 from reluc.grammar.ordering import NET, UNDRIVEN, bits_after_cells, dependency_order, resolve_nets
 from reluc.grammar.source import Source
+from reluc.ir.arrays import Array
 from reluc.ir.cells import cell_gates
 from reluc.ir.circuit import CELL, INPUT, MAX_NODES, Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import RelucError, suggestion
-from reluc.ir.jit import Array
+from reluc.ir.node_builder import NodeBuilder
 
 _HOPS_SHOWN = 40
 _NAMES_COMPARED = 2000  # for a near miss, which is slow to find
 
 
-class Netlist(CircuitBuilder):
+class Netlist(NodeBuilder):
     """A builder whose gates come in any order. Keep `source` and `line` at the statement being built.
 
     >>> netlist = Netlist("inverter", Source("inverter.txt", b""))

@@ -4,8 +4,9 @@ from typing import Final
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import BIT, Circuit
-from reluc.ir.jit import Array, kernel
+from reluc.ir.jit import kernel
 
 NET: Final = BIT + 1  # a node that stands for its sole operand; only a Netlist holds any
 UNDRIVEN: Final = -1  # the operand of a NET until it is driven

@@ -6,11 +6,11 @@ import numpy as np
 
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import Source
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import suggestion
-from reluc.ir.jit import Array
 from reluc.ir.logic import FALSE
+from reluc.ir.node_builder import NodeBuilder
 
 MAX_COLUMNS = 1 << 16  # in each plane
 MAX_CUBES_COMPARED = 50_000  # looking for cubes that contradict each other takes quadratic time
@@ -37,8 +37,8 @@ class _Planes:
 def read_pla(source: Source, options: ReadOptions) -> Circuit:
     planes = _parse(source)
     input_labels, output_labels = _labels(planes, ".ilb", ".i", "x"), _labels(planes, ".ob", ".o", "z")
-    cubes = np.frombuffer(planes.characters.translate(_SYNONYMS), np.uint8)
-    cubes = cubes.reshape(len(planes.lines), len(input_labels) + len(output_labels))
+    characters = np.frombuffer(planes.characters.translate(_SYNONYMS), np.uint8)
+    cubes = characters.reshape(len(planes.lines), len(input_labels) + len(output_labels))
     conditions, results = np.hsplit(cubes, [len(input_labels)])
     _check_characters(planes, conditions, "01-", "an input")
     # Espresso's manual and its program disagree on whether 3 stands for ~ or for 0, which matters only to an off-set.
@@ -48,7 +48,7 @@ def read_pla(source: Source, options: ReadOptions) -> Circuit:
     if "f" in sets and "r" in sets and len(cubes) <= MAX_CUBES_COMPARED:
         _check_disjoint(planes, conditions, sets["f"], sets["r"], output_labels)
 
-    builder = CircuitBuilder(source.stem)
+    builder = NodeBuilder(source.stem)
     inputs = np.array([builder.input(label) for label in input_labels], np.int32)
     builder.nets.update(zip(input_labels, inputs.tolist(), strict=True))
     terms = np.zeros(len(cubes), np.int32)

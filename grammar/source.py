@@ -32,7 +32,7 @@ class Source:
         return "<stdin>" if path == STANDARD_INPUT else os.fspath(path)
 
     @staticmethod
-    def open(path: str | os.PathLike[str]) -> "Source":
+    def open(path: str | os.PathLike[str]) -> Source:
         """Read a file, or standard input for "-", and decompress it if it is gzip."""
         name = Source.name_of(path)
         try:

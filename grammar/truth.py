@@ -5,11 +5,11 @@ import numpy as np
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import Source
 from reluc.ir.circuit import Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
+from reluc.ir.node_builder import NodeBuilder
 
 
 def read_truth(source: Source, options: ReadOptions) -> Circuit:
-    builder = CircuitBuilder(source.stem)
+    builder = NodeBuilder(source.stem)
     digits, length = bytearray(), 0
     for line, text in source.statements():
         row = text.encode()

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from reluc.ir.arrays import Array
 from reluc.ir.cells import copy_nodes
 from reluc.ir.circuit import MAX_NODES, Circuit, moved
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import LimitError, RelucError
 from reluc.ir.interface import Buses
-from reluc.ir.jit import Array
 from reluc.ir.logic import FALSE
+from reluc.ir.node_builder import NodeBuilder
 
 MAX_CYCLES = 1_000_000
 
@@ -27,7 +27,7 @@ def unroll(circuit: Circuit, cycles: int) -> Circuit:
         len(labels) - len(interface.resets) for labels in (interface.inputs, interface.outputs)
     )
 
-    builder = CircuitBuilder(interface.name)
+    builder = NodeBuilder(interface.name)
     inputs = [[builder.input(_at(label, cycle)) for label in interface.inputs[:input_count]] for cycle in range(cycles)]
     state = [
         builder.input(_at(label, 0)) if reset is None else reset

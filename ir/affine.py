@@ -17,31 +17,31 @@ class Affine:
     def __init__(self, terms: dict[int, Number], bias: Number, low: Number, high: Number) -> None:
         self.terms, self.bias, self.low, self.high = terms, bias, low, high
 
-    def within(self, low: Number, high: Number) -> "Affine":
+    def within(self, low: Number, high: Number) -> Affine:
         """The same form, with bounds that the caller knows and interval arithmetic does not."""
         return Affine(self.terms, self.bias, max(low, self.low), min(high, self.high))
 
-    def __add__(self, other: "Affine | Number") -> "Affine":
+    def __add__(self, other: Affine | Number) -> Affine:
         if isinstance(other, Affine):
             return total((self, other))
         return Affine(self.terms, self.bias + other, self.low + other, self.high + other)
 
     __radd__ = __add__
 
-    def __mul__(self, factor: Number) -> "Affine":
+    def __mul__(self, factor: Number) -> Affine:
         low, high = (self.low, self.high) if factor >= 0 else (self.high, self.low)
         terms = {value: weight * factor for value, weight in self.terms.items()} if factor else {}
         return Affine(terms, self.bias * factor, low * factor, high * factor)
 
     __rmul__ = __mul__
 
-    def __neg__(self) -> "Affine":
+    def __neg__(self) -> Affine:
         return self * -1
 
-    def __sub__(self, other: "Affine | Number") -> "Affine":
+    def __sub__(self, other: Affine | Number) -> Affine:
         return self + -other
 
-    def __rsub__(self, other: Number) -> "Affine":
+    def __rsub__(self, other: Number) -> Affine:
         return -self + other
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import AND, CONSTANT, INPUT, MUX, Circuit, starts_of
 from reluc.ir.draft import Draft
 from reluc.ir.errors import RelucError
-from reluc.ir.jit import Array, kernel, subkernel
+from reluc.ir.jit import kernel, subkernel
 from reluc.ir.liveness import live_order
 
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from reluc.ir import logic
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import AND, BIT, CELL, INPUT, XOR, Cell, CellKind, Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
-from reluc.ir.jit import Array
+from reluc.ir.node_builder import NodeBuilder
 
 
-def cell_gates(builder: CircuitBuilder, cell: Cell, operands: Sequence[int]) -> list[int]:
+def cell_gates(builder: NodeBuilder, cell: Cell, operands: Sequence[int]) -> list[int]:
     """Build a cell out of gates, and return the literals of its result."""
     words = cell.words(operands)
     match cell.kind:
@@ -33,7 +33,7 @@ def cell_gates(builder: CircuitBuilder, cell: Cell, operands: Sequence[int]) -> 
             return _decision_diagram(builder, words[0], cell.table)
 
 
-def _decision_diagram(builder: CircuitBuilder, index: logic.Word, table: Array) -> list[int]:
+def _decision_diagram(builder: NodeBuilder, index: logic.Word, table: Array) -> list[int]:
     """One multiplexer for each distinct subtable, shared between the outputs and with its complement."""
     literals = table.ravel().astype(np.int64)
     for select in index:
@@ -45,7 +45,7 @@ def _decision_diagram(builder: CircuitBuilder, index: logic.Word, table: Array) 
 
 
 def copy_nodes(
-    builder: CircuitBuilder, circuit: Circuit, inputs: Sequence[int], keep: Collection[CellKind] = tuple(CellKind)
+    builder: NodeBuilder, circuit: Circuit, inputs: Sequence[int], keep: Collection[CellKind] = tuple(CellKind)
 ) -> Array:
     """Copy a circuit's logic onto these literals, and return each node's new literal.
 
@@ -73,7 +73,7 @@ def expand_cells(circuit: Circuit, keep: Collection[CellKind] = ()) -> Circuit:
     """The same circuit with gates in place of every cell that is not of a kind in `keep`."""
     if all(cell.kind in keep for cell in circuit.cells.values()):
         return circuit
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     image = copy_nodes(builder, circuit, [builder.input(label) for label in circuit.interface.inputs], keep)
     new, _ = builder.unordered()
     return circuit.rebuilt(image, new.ops, new.starts, new.operands, new.lines, new.cells)

@@ -16,8 +16,8 @@ from typing import Final
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.interface import Interface
-from reluc.ir.jit import Array
 
 CONSTANT: Final = 0
 INPUT: Final = 1
@@ -88,7 +88,7 @@ class Circuit:
 
     def rebuilt(
         self, image: Array, ops: Array, starts: Array, operands: Array, lines: Array, cells: Mapping[int, Cell]
-    ) -> "Circuit":
+    ) -> Circuit:
         """The same ports and nets on new nodes. `image[i]` is the new literal of node i, or -1 if it is gone."""
         nets = moved(self.net_literals, image)
         kept = nets >= 0
@@ -105,7 +105,7 @@ class Circuit:
             net_literals=nets[kept],
         )
 
-    def reordered(self, order: Array, alias: Array | None = None) -> "Circuit":
+    def reordered(self, order: Array, alias: Array | None = None) -> Circuit:
         """The nodes listed in `order`, renumbered. With `alias`, node i first stands for the literal `alias[i]`."""
         image = np.full(self.nodes, -1, np.int32)
         image[order] = np.arange(0, 2 * len(order), 2, dtype=np.int32)

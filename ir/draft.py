@@ -47,8 +47,8 @@ from typing import Final
 import numpy as np
 
 from reluc.ir.affine import Affine, constant
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
-from reluc.ir.jit import Array
 
 TARGET: Final = 0
 RULE: Final = 1
@@ -81,7 +81,7 @@ class Draft:
     current: Array  # int64 [variables]: where each one's last record starts, or NO_RECORD
 
     @staticmethod
-    def of(circuit: Circuit) -> "Draft":
+    def of(circuit: Circuit) -> Draft:
         assert not circuit.cells
         return Draft(circuit, np.zeros(0, np.int64), np.full(circuit.nodes, NO_RECORD, np.int64))
 
@@ -89,7 +89,7 @@ class Draft:
     def variables(self) -> int:
         return len(self.current)
 
-    def extended(self, records: Array, starts: Array) -> "Draft":
+    def extended(self, records: Array, starts: Array) -> Draft:
         """With more records, which begin at these positions of `records`."""
         targets = records[starts + TARGET]
         current = np.full(max(self.variables, int(targets.max(initial=0)) + 1), NO_RECORD, np.int64)

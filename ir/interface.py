@@ -4,10 +4,28 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 Buses = Mapping[str, tuple[int, ...]]  # a name, and the positions of its bits among the labels, lowest first
 
 _INDEXED = re.compile(r"(.+)\[(-?\d{1,18})\]")
+
+
+class Column(NamedTuple):
+    """An input or output that holds a number: the bits of a port from `place` up, which may be all of them."""
+
+    port: str
+    place: int
+    width: int
+    signed: bool  # its top bit weighs -2^(width - 1)
+
+    @property
+    def low(self) -> int:
+        return -(1 << self.width - 1) if self.signed else 0
+
+    @property
+    def high(self) -> int:
+        return self.low + (1 << self.width) - 1
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,8 @@ class Interface:
 
     A sequential circuit is one clock step: its last `len(resets)` inputs are the state, and as many last
     outputs are the next state. A reset is 0, 1, or None where the source leaves it open.
+
+    With integer ports there is a label for each `Column` instead of each bit.
     """
 
     name: str
@@ -24,6 +44,14 @@ class Interface:
     declared_input_buses: Buses = field(default_factory=dict)
     declared_output_buses: Buses = field(default_factory=dict)
     resets: tuple[int | None, ...] = ()
+    signed_ports: frozenset[str] = frozenset()  # the buses that hold two's complement numbers
+    input_columns: tuple[Column, ...] = ()  # with integer ports, one for each label; else none
+    output_columns: tuple[Column, ...] = ()
+
+    @cached_property
+    def input_ranges(self) -> list[tuple[int, int]]:
+        """The least and the largest value of each input."""
+        return [(column.low, column.high) for column in self.input_columns] or [(0, 1)] * len(self.inputs)
 
     @cached_property
     def input_ports(self) -> Buses:

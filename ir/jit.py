@@ -18,9 +18,6 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
 
 # Without Numba's runtime there is no reference counting, which halves both compile time and call overhead.
 _OPTIONS: dict[str, Any] = {

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, NO_RECORD, RELU, TARGET, TERMS, Draft
-from reluc.ir.jit import Array, kernel
+from reluc.ir.jit import kernel
 
 _OPEN, _DONE = 1, 2
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.network import Network, earliest_levels
 from reluc.ir.number_types import FLOAT_TYPES
 

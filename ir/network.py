@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit, starts_of
 from reluc.ir.interface import Interface
-from reluc.ir.jit import Array, kernel
+from reluc.ir.jit import kernel
 from reluc.ir.rows import Rows
 
 

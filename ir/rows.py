@@ -7,9 +7,9 @@ from numbers import Rational
 import numpy as np
 
 from reluc.ir.affine import Affine, Number
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import gather_spans, starts_of
 from reluc.ir.errors import RelucError
-from reluc.ir.jit import Array
 
 _INT64_LIMIT = 2**62
 
@@ -42,7 +42,7 @@ class Rows:
     biases: Array
 
     @staticmethod
-    def of(forms: Sequence[Affine]) -> "Rows":
+    def of(forms: Sequence[Affine]) -> Rows:
         return Rows(
             starts_of(np.array([len(form.terms) for form in forms], np.int64)),
             np.array([source for form in forms for source in form.terms], np.int32),
@@ -51,13 +51,13 @@ class Rows:
         )
 
     @staticmethod
-    def naming(values: Array) -> "Rows":
+    def naming(values: Array) -> Rows:
         """A row for each of these values, that equals it."""
         ones = np.ones(len(values), np.int64)
         return Rows(np.arange(len(values) + 1), values.astype(np.int32), ones, np.zeros_like(ones))
 
     @staticmethod
-    def stacked(parts: Sequence["Rows"]) -> "Rows":
+    def stacked(parts: Sequence[Rows]) -> Rows:
         return Rows(
             starts_of(np.concatenate([part.lengths for part in parts])),
             np.concatenate([part.sources for part in parts]),
@@ -87,7 +87,7 @@ class Rows:
         totals[filled] = np.add.reduceat(per_term, self.starts[:-1][filled])
         return totals
 
-    def picked(self, rows: Array, renumber: Array | None = None) -> "Rows":
+    def picked(self, rows: Array, renumber: Array | None = None) -> Rows:
         """Some rows, in this order. With `renumber`, value v becomes `renumber[v]`."""
         starts, terms = gather_spans(self.starts, rows)
         sources = self.sources[terms] if renumber is None else renumber[self.sources[terms]].astype(np.int32)

@@ -3,9 +3,10 @@ word v // 64."""
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import AND, CELL, MUX, XOR, CellKind, Circuit
-from reluc.ir.jit import ALL_ONES, Array, kernel
+from reluc.ir.jit import ALL_ONES, kernel
 
 _WORKING_WORDS = 1 << 22  # 32 MB of node values at a time
 _LONGEST_TILE = 256

@@ -11,7 +11,7 @@ from reluc.backends.circuits import CIRCUIT_FORMATS, circuit_file
 from reluc.grammar.formats import read
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.simulate import evaluate
-from reluc.uniform.recipes import family
+from reluc.tools.families.recipes import family
 
 
 def awkward_names():

@@ -11,8 +11,8 @@ from helpers import EXAMPLES, random_circuit
 
 import reluc
 from reluc.cli import cli
-from reluc.comparison import runs
 from reluc.passes.strash import Strash
+from reluc.tools.comparison import runs
 
 ADDER = EXAMPLES / "full_adder.bench"
 
@@ -111,7 +111,7 @@ def test_an_interrupted_comparison_resumes_unless_the_source_changed(suite, monk
         compiled.append(circuit.interface.name)
         if len(compiled) in stop_at:
             raise KeyboardInterrupt
-        return reluc.driver.compile(circuit, **options)
+        return reluc.flow.driver.compile(circuit, **options)
 
     monkeypatch.setattr(runs, "compile", counted)
     assert command(suite, "-O1").exit_code == 130

@@ -8,12 +8,12 @@ from helpers import all_vectors, reference_outputs
 from hypothesis import given, strategies
 from sample_networks import parity_chain, random_network
 
+from reluc.api.model import Model
 from reluc.backends.evaluators import OutOfRange, simd
 from reluc.backends.evaluators.exact import evaluate_exactly
 from reluc.backends.evaluators.lanes import NotBits, program_for
 from reluc.ir.errors import RelucError
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.model import Model
 
 seeds = strategies.integers(0, 2**32)
 

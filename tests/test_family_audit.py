@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from helpers import all_vectors, reference_values
 
-from reluc.backends.families.generator import generator_source
 from reluc.ir.errors import MismatchError
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.uniform.audit import audit_row, verdict
-from reluc.uniform.growth import base, exponents
-from reluc.uniform.recipes import Request, family
-from reluc.uniform.trials import reference_outputs, trial_vectors
-from reluc.uniform.value_bounds import check_value_bounds, check_values
+from reluc.tools.families.audit import audit_row, verdict
+from reluc.tools.families.generator import generator_source
+from reluc.tools.families.growth import base, exponents
+from reluc.tools.families.recipes import Request, family
+from reluc.tools.families.trials import reference_outputs, trial_vectors
+from reluc.tools.families.value_bounds import check_value_bounds, check_values
 
 
 def tampered(name, n, old, new):

@@ -11,7 +11,7 @@ from helpers import EXAMPLES, all_vectors
 import reluc
 from reluc.cli import cli
 from reluc.ir.simulate import evaluate
-from reluc.uniform.sizes import parse_sizes
+from reluc.tools.families.sizes import parse_sizes
 
 
 @pytest.fixture

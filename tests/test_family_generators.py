@@ -12,17 +12,18 @@ import helpers
 import numpy as np
 import pytest
 
-from reluc.backends.families import circuits, stream
-from reluc.backends.families.catalogue import BUILT_IN
-from reluc.backends.families.family import GATE_BITS, GATE_NEURONS, GATE_WIRES
-from reluc.backends.families.generator import generator_source
-from reluc.backends.families.neuron_logic import NeuronLogic
-from reluc.backends.families.polynomial import N
+from reluc.backends.generator import stream
+from reluc.backends.generator.neuron_logic import NeuronLogic
 from reluc.ir.measures import measure
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.ir.simulate import evaluate
-from reluc.uniform.recipes import SHIPPED_MACHINES, Request
-from reluc.uniform.trials import reference_outputs, trial_vectors
+from reluc.tools.families import circuits
+from reluc.tools.families.catalogue import BUILT_IN
+from reluc.tools.families.family import GATE_BITS, GATE_NEURONS, GATE_WIRES
+from reluc.tools.families.generator import generator_source
+from reluc.tools.families.polynomial import N
+from reluc.tools.families.recipes import SHIPPED_MACHINES, Request
+from reluc.tools.families.trials import reference_outputs, trial_vectors
 
 REQUESTS = [
     *(Request(name) for name in (*BUILT_IN, *SHIPPED_MACHINES)),

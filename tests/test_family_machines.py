@@ -6,15 +6,15 @@ import random
 import pytest
 from helpers import all_vectors, reference_outputs, reference_values
 
-from reluc.backends.families.machine_family import OverrunError, machine_family
-from reluc.backends.families.machines import ACCEPT, Machine, build_stacks, build_tableau
-from reluc.backends.families.neuron_logic import NeuronLogic
+from reluc.backends.generator.neuron_logic import NeuronLogic
 from reluc.grammar.source import Source
 from reluc.ir.errors import RelucError
 from reluc.ir.measures import measure
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.uniform.machine_file import read_machine
-from reluc.uniform.recipes import Request
+from reluc.tools.families.machine_family import OverrunError, machine_family
+from reluc.tools.families.machine_file import read_machine
+from reluc.tools.families.machines import ACCEPT, Machine, build_stacks, build_tableau
+from reluc.tools.families.recipes import Request
 
 ENDS_IN_ONE = "steps n + 2\nscan 0 -> scan 0 R\nscan 1 -> scan 1 R\nscan _ -> last _ L\nlast 1 -> accept\n"
 

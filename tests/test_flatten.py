@@ -3,12 +3,13 @@ import pytest
 from helpers import all_vectors, circuits, reference_values
 from hypothesis import given, strategies
 
+from reluc.flow.pipeline import as_network
 from reluc.ir.aig import is_aig, strash
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.measures import measure
+from reluc.ir.prices import OBJECTIVES
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate, pack, simulate, unpack
-from reluc.pipeline import as_network
-from reluc.settings import OBJECTIVES, Settings
 
 
 def assert_exact(circuit, network):

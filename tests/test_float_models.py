@@ -11,9 +11,9 @@ from hypothesis import given, strategies
 from safetensors import safe_open
 from sample_networks import parity_chain, random_mlp, random_network, scaled, wide_network
 
+from reluc.api.model import Model
 from reluc.backends.onnx_model import to_onnx
 from reluc.ir.errors import RelucError
-from reluc.model import Model
 
 
 def run_onnx(model, vectors):

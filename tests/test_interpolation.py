@@ -15,9 +15,9 @@ from reluc.constructions.interpolation import interpolate, projection
 from reluc.constructions.reference import construction_sizes, root_two_table
 from reluc.grammar.points import read_points
 from reluc.ir.errors import LimitError, RelucError
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.passes.interpolate import Interpolate
-from reluc.settings import Settings
 
 STYLES = ["small", "paper", "rounded"]
 

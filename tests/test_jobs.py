@@ -10,7 +10,7 @@ from helpers import random_circuit
 import reluc
 from reluc.cli import cli
 from reluc.ir.errors import MismatchError, RelucError
-from reluc.jobs import Job, Outcome, journal, run_jobs
+from reluc.tools.jobs import Job, Outcome, journal, run_jobs
 
 
 @pytest.fixture(autouse=True)
@@ -164,5 +164,5 @@ def test_a_family_on_a_cluster_writes_the_same_files(cluster, tmp_path):
 
 
 def test_a_worker_with_other_code_refuses(cluster, monkeypatch):
-    monkeypatch.setattr("reluc.jobs.code_digest", lambda: "other")
+    monkeypatch.setattr("reluc.tools.jobs.code_digest", lambda: "other")
     assert "another version of reluc" in run_jobs([Job(os.getpid)], cluster=cluster)[0].error

@@ -9,9 +9,9 @@ from hypothesis import given, settings, strategies
 import reluc
 from reluc.ir.errors import LimitError
 from reluc.ir.simulate import evaluate
-from reluc.optimiser import layering
-from reluc.optimiser.layering.graph import of_network
-from reluc.optimiser.layering.schedule import schedule
+from reluc.passes.layer import build as layering
+from reluc.passes.layer.graph import of_network
+from reluc.passes.layer.schedule import schedule
 
 
 def assert_right(circuit, network):

@@ -12,10 +12,10 @@ from hypothesis import given, strategies
 from sample_networks import parity_chain, random_network
 
 import reluc
+from reluc.api.model import Model
 from reluc.backends.ranges import is_fitted
 from reluc.ir.errors import RelucError
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.model import Model
 
 SCHEMA = json.loads((ROOT / "backends/network_file/schema.json").read_text())
 

@@ -10,10 +10,10 @@ from hypothesis import given, settings, strategies
 
 import reluc
 from reluc.ir import logic
+from reluc.ir.prices import OBJECTIVES
 from reluc.ir.simulate import evaluate
-from reluc.optimiser.rewrite.abc import abc_program
+from reluc.passes.rewrite.abc import abc_program
 from reluc.proof.replay import replay
-from reluc.settings import OBJECTIVES
 
 needs_abc = pytest.mark.skipif(not abc_program(), reason="pyosys is not installed")
 

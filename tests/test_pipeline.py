@@ -8,12 +8,12 @@ from helpers import EXAMPLES, all_vectors, random_circuit
 
 import reluc
 from reluc.cli import cli
+from reluc.flow.pipeline import LEVELS, describe, parse_pipeline
 from reluc.ir.errors import MismatchError
 from reluc.ir.simulate import pack, simulate, unpack
 from reluc.passes import pass_names
 from reluc.passes.rewrite import Rewrite
 from reluc.passes.strash import Strash
-from reluc.pipeline import LEVELS, describe, parse_pipeline
 
 FULL_ADDER = str(EXAMPLES / "full_adder.bench")
 

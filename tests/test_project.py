@@ -82,7 +82,7 @@ def test_no_modules_and_no_packages_import_each_other():
 
 
 def test_the_prover_shares_no_code_with_what_it_checks():
-    assert [(file, part) for file, part in ours("compiler/proof") if part in ("passes", "optimiser")] == []
+    assert [(file, part) for file, part in ours("compiler/proof") if part in ("passes", "lowering")] == []
 
 
 def test_the_dependencies_are_the_libraries_imported():

@@ -4,16 +4,17 @@ from helpers import all_vectors, circuits, random_circuit, reference_outputs
 from hypothesis import given
 
 from reluc.constructions.truth import truth_table
+from reluc.flow.pipeline import as_draft, as_network
 from reluc.ir.aig import strash
 from reluc.ir.cells import copy_nodes
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.measures import measure
+from reluc.ir.prices import OBJECTIVES
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.passes.map import Map
 from reluc.passes.tables import Tables
-from reluc.pipeline import as_draft, as_network
 from reluc.proof.replay import replay
-from reluc.settings import OBJECTIVES, Settings
 
 SBOX = np.random.default_rng(0).integers(0, 2, (6, 64))
 

@@ -11,12 +11,12 @@ from reluc.ir import gadgets
 from reluc.ir.affine import Affine, constant, total
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.draft import Draft, DraftEditor
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import pack, simulate, unpack
-from reluc.optimiser.gates import lower_gates
+from reluc.lowering.gates import lower_gates
 from reluc.proof import replay as replay_module
 from reluc.proof.budget import CertificateError
 from reluc.proof.replay import replay
-from reluc.settings import Settings
 
 
 @pytest.fixture(params=["listing", "diagrams"])

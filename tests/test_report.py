@@ -11,9 +11,9 @@ from helpers import EXAMPLES, needs_program, random_circuit
 
 import reluc
 from reluc.cli import cli
-from reluc.comparison.forms import Comparison
-from reluc.comparison.runs import Run
-from reluc.uniform.growth_page import Bound, Growth
+from reluc.tools.comparison.forms import Comparison
+from reluc.tools.comparison.runs import Run
+from reluc.tools.families.growth_page import Bound, Growth
 
 ODD_NAME = "<img src=x>$a_$"
 

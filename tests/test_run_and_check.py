@@ -10,11 +10,11 @@ from helpers import all_vectors, random_circuit, reference_values
 from sample_networks import parity_chain, scaled
 
 import reluc
-from reluc.check import check
 from reluc.cli import cli
 from reluc.ir import logic
 from reluc.ir.errors import MismatchError
 from reluc.ir.simulate import every_vector, simulate, unpack
+from reluc.proof.testing import check
 
 
 @pytest.fixture

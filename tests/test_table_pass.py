@@ -3,6 +3,7 @@ import pytest
 from helpers import all_vectors, circuits, random_circuit, reference_outputs, reference_values
 from hypothesis import given
 
+from reluc.api.model import Model
 from reluc.constructions.lean_table import lean_tables
 from reluc.constructions.paper_gates import paper_gadgets
 from reluc.constructions.reference import root_two_table
@@ -10,10 +11,10 @@ from reluc.constructions.truth import truth_table
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import LimitError, RelucError
 from reluc.ir.measures import measure
+from reluc.ir.prices import OBJECTIVES
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
-from reluc.model import Model
 from reluc.passes.table import Table
-from reluc.settings import OBJECTIVES, Settings
 
 EXACT = Settings(precision=None)
 

@@ -5,8 +5,8 @@ import pytest
 from helpers import all_vectors, reference_outputs
 from sample_networks import parity_chain, random_mlp, random_network, scaled, wide_network
 
+from reluc.api.model import Model
 from reluc.ir.errors import RelucError
-from reluc.model import Model
 
 torch = pytest.importorskip("torch")
 ONE = torch.ones(1, 1)

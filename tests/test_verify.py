@@ -234,4 +234,4 @@ def test_a_source_that_abc_has_rewritten_is_proved(name, tmp_path):
 
 def test_the_checker_imports_nothing_from_the_passes():
     for module in (ROOT / "compiler" / "proof").glob("*.py"):
-        assert not any(f"reluc.{name}" in module.read_text() for name in ("passes", "optimiser", "constructions"))
+        assert not any(f"reluc.{name}" in module.read_text() for name in ("passes", "lowering", "constructions"))

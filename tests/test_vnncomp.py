@@ -14,7 +14,7 @@ from verifiers import bounds_of, marabou_verdict, milp_verdict
 
 import reluc
 from reluc.cli.vnncomp import command
-from reluc.competition import sets
+from reluc.tools.competition import sets
 
 
 def table(path):

@@ -10,10 +10,10 @@ from hypothesis import given, settings, strategies
 import reluc
 from reluc.ir import logic
 from reluc.ir.circuit_builder import CircuitBuilder
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
-from reluc.optimiser.words import lift_words
+from reluc.passes.words.lift import lift_words
 from reluc.proof.replay import replay
-from reluc.settings import Settings
 
 PASSES = "strash,words,map"
 
@@ -36,7 +36,7 @@ def lookahead_add(g, a, b):
         lower = zip(spans[step:], spans, strict=False)
         spans[step:] = [(g.or_(made, g.and_(p, below)), g.and_(p, q)) for (made, p), (below, q) in lower]
     carries = [logic.FALSE, *(made for made, _ in spans)]
-    return [*map(g.xor, differ, carries), carries[-1]]
+    return [*map(g.xor, differ, carries, strict=False), carries[-1]]
 
 
 def compressed(g, rows):
@@ -178,7 +178,7 @@ def random_datapath(seed):
         lambda: rotate(g, word(), [bit(), bit()]),
         lambda: select(g, [bit(), bit()], word(), word(), word()),
         lambda: [*word()[3:], logic.equal(g, word(), word()), *priority(g, word() + word()), g.xor(*word(), *word())],
-        lambda: list(map(g.xor, word(), [bit()] * width)),
+        lambda: list(map(g.xor, word(), [bit()] * width, strict=False)),
     ]
     for _ in range(rng.randint(1, 5)):
         words.append(rng.choice(makers)())

@@ -8,6 +8,7 @@ import numpy as np
 from helpers import all_vectors, random_circuit, reference_values
 
 import reluc
+from reluc.flow.pipeline import LEVELS
 from reluc.ir import draft as log_format
 from reluc.ir.cells import copy_nodes, expand_cells
 from reluc.ir.circuit import AND, XOR, CellKind
@@ -15,12 +16,11 @@ from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError
 from reluc.ir.network import Network, in_layers
+from reluc.ir.prices import OBJECTIVES
 from reluc.ir.rows import Rows
 from reluc.ir.simulate import evaluate
-from reluc.optimiser.flatten import flatten
-from reluc.pipeline import LEVELS
+from reluc.lowering.flatten import flatten
 from reluc.proof.prover import prove
-from reluc.settings import OBJECTIVES
 
 EFFORT = 10**9
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from reluc.backends.circuits.shared import Names
 from reluc.ir.aig import is_aig, strash
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
-from reluc.ir.jit import Array
 
 
 def ascii_aiger(circuit: Circuit) -> bytes:

@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from reluc.ir.circuit import INPUT, Circuit
-
-T = TypeVar("T")
 
 
 class Names:
@@ -57,8 +54,8 @@ def live_gates(circuit: Circuit) -> Iterator[tuple[int, int, list[int]]]:
             yield node, op, operands[starts[node] : starts[node + 1]]
 
 
-def balanced(join: Callable[[T, T], T], items: list[T]) -> T:
+def balanced[T](join: Callable[[T, T], T], items: list[T]) -> T:
     """Combine in pairs, to the least depth."""
     while len(items) > 1:
-        items = [*map(join, items[::2], items[1::2]), *items[len(items) // 2 * 2 :]]
+        items = [*map(join, items[::2], items[1::2], strict=False), *items[len(items) // 2 * 2 :]]
     return items[0]

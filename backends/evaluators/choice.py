@@ -7,7 +7,7 @@ import numpy as np
 from reluc.backends.evaluators import OutOfRange
 from reluc.backends.evaluators.exact import evaluate_exactly, narrowed
 from reluc.backends.evaluators.lanes import NotBits, Program, program_for
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.network import Network
 
 # Below this many terms × vectors in all, the exact evaluator is done before the kernel is loaded, let alone compiled.

@@ -14,8 +14,8 @@ import numpy as np
 from reluc.backends.evaluators import OutOfRange
 from reluc.backends.tensors import stage_rows
 from reluc.ir.affine import Number
+from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
-from reluc.ir.jit import Array
 from reluc.ir.network import Network
 
 _NUMBERS_AT_ONCE = 1 << 19

@@ -10,7 +10,8 @@ import numpy as np
 
 from reluc.backends.evaluators import OutOfRange, simd
 from reluc.backends.evaluators.simd import SQUARE, TILE
-from reluc.ir.jit import Array, cores, kernel
+from reluc.ir.arrays import Array
+from reluc.ir.jit import cores, kernel
 from reluc.ir.measures import signed_totals
 from reluc.ir.network import Network
 

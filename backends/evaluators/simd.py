@@ -13,7 +13,8 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, types
 
-from reluc.ir.jit import Array, kernel
+from reluc.ir.arrays import Array
+from reluc.ir.jit import kernel
 
 TILE: Final = 256
 SQUARE: Final = 16  # inputs are transposed in squares of this side

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import orjson
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import AND, CONSTANT, INPUT, MUX, Circuit, starts_of
 from reluc.ir.interface import Interface
-from reluc.ir.jit import Array
 from reluc.ir.network import Certificate
 
 # An array may inflate to this many numbers, plus so many for each character of its text.
@@ -72,7 +72,7 @@ def unpacked_certificate(entries: Any, interface: Interface, neurons: int) -> Ce
         log, origins, offsets = (_unpacked(entries[name]) for name in ("log", "origins", "offsets"))
         _require(len(origins) == len(offsets) == neurons)
         return Certificate(_circuit(entries, interface), log, origins, offsets)
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError, zlib.error):
+    except AttributeError, KeyError, OverflowError, TypeError, ValueError, zlib.error:
         return None
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from reluc.backends.network_file.fields import field, list_field
 from reluc.backends.network_file.numbers import parsed
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import starts_of
 from reluc.ir.errors import RelucError, suggestion
-from reluc.ir.jit import Array
 from reluc.ir.rows import Rows, exact_array
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from reluc.ir.affine import Number
+from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
-from reluc.ir.jit import Array
 from reluc.ir.rows import Rows, exact_array
 
 _PLAIN_LIMIT = 2**53  # a reader that uses doubles would round larger integers

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from reluc.cli.options import json_option, whole_numbers
-from reluc.comparison.tables import Table, cell
 from reluc.constructions.capacity import expressive_bounds, p_size_bound, published_upper_bound
 from reluc.ir.errors import LimitError
+from reluc.tools.comparison.tables import Table, cell
 
 _MOST_LAYERS = 400
 _MOST_CELLS = 10_000_000  # of the zigzag data

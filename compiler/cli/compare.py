@@ -47,7 +47,7 @@ def command(
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
-    from reluc.comparison.sweep import compare
+    from reluc.tools.comparison.sweep import compare
 
     if budgets is None:
         budgets = "auto" if html or chart else "none"

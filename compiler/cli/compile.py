@@ -17,7 +17,7 @@ def command(sources: tuple[str, ...], outputs: tuple[str, ...], as_json: bool, *
     SOURCE is one file, several Verilog files, or - for standard input. Without -o, only the measures are printed.
     """
     from reluc.cli.summary import print_summary
-    from reluc.driver import compile
+    from reluc.flow.driver import compile
 
     model = compile(sources, **options)
     with all_or_none():

@@ -20,9 +20,9 @@ def command(sources: tuple[str, ...], output: str, **options: Any) -> None:
 
     SOURCE is a network's .json file, or a circuit as for `reluc compile`.
     """
+    from reluc.api.model import load
     from reluc.backends.drawing import draw
     from reluc.grammar.formats import read
-    from reluc.model import load
 
     is_network = len(sources) == 1 and sources[0].lower().endswith(".json") and not options["format"]
     draw(load(sources[0], certificate=False) if is_network else read(*sources, **options), output)

@@ -10,7 +10,7 @@ from reluc.cli.options import compile_options, json_option, report_options, swee
 from reluc.ir.errors import RelucError, suggestion
 
 if TYPE_CHECKING:
-    from reluc.uniform.sweeps import Report, Sweep
+    from reluc.tools.families.sweeps import Report, Sweep
 
 _AUDITED_SIZES = "1..10"
 
@@ -81,12 +81,12 @@ def command(
     if to and not output:
         raise click.UsageError("--to needs a folder, given with -o")
 
-    from reluc.backends.families.generator import generator_source
     from reluc.backends.files import write_text
     from reluc.grammar.options import ReadOptions
-    from reluc.uniform.recipes import Request
-    from reluc.uniform.sizes import parse_sizes
-    from reluc.uniform.sweeps import Sweep, save_growth
+    from reluc.tools.families.generator import generator_source
+    from reluc.tools.families.recipes import Request
+    from reluc.tools.families.sizes import parse_sizes
+    from reluc.tools.families.sweeps import Sweep, save_growth
 
     reading = {field.name: value for field in fields(ReadOptions) if (value := options.pop(field.name, None))}
     request = Request(name, reading.pop("parameters", {}), stacks, options["seed"], reading)
@@ -111,7 +111,7 @@ def command(
 
 
 def _list_families(as_json: bool) -> None:
-    from reluc.uniform.recipes import listing
+    from reluc.tools.families.recipes import listing
 
     summaries = {recipe.name: recipe.summary for recipe in listing()}
     lines = (f"{name:{max(map(len, summaries))}}  {summary}" for name, summary in summaries.items())
@@ -119,14 +119,14 @@ def _list_families(as_json: bool) -> None:
 
 
 def _audit_network(path: str, seed: int, as_json: bool) -> None:
-    from reluc.uniform.audit import audit_file
+    from reluc.tools.families.audit import audit_file
 
     found = audit_file(path, seed)
     sentence = "the value bounds hold for {neurons:,} neurons on {checked}; the longest value has {value_bits:,} bits"
     click.echo(json.dumps(found) if as_json else (sentence + ", and the p-size is {p_size:,}").format(**found))
 
 
-def _write(sweep: "Sweep", output: Path, to: tuple[str, ...], options: dict[str, Any]) -> "Report":
+def _write(sweep: Sweep, output: Path, to: tuple[str, ...], options: dict[str, Any]) -> Report:
     from reluc.backends.circuits import CIRCUIT_FORMATS
     from reluc.backends.formats import FORMATS
 
@@ -148,9 +148,9 @@ def _write(sweep: "Sweep", output: Path, to: tuple[str, ...], options: dict[str,
     return sweep.write_folder(output, formats, options)
 
 
-def _print(reports: list["Report"], as_json: bool) -> None:
+def _print(reports: list[Report], as_json: bool) -> None:
     """As JSON only the last, which is the audit if there is one; the members then have their manifest."""
-    from reluc.uniform.text import problems, report_lines
+    from reluc.tools.families.text import problems, report_lines
 
     for report in reports:
         if not as_json:

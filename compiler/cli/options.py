@@ -8,7 +8,7 @@ import click
 
 from reluc.backends.formats import format_of
 from reluc.cli import completion
-from reluc.settings import OBJECTIVES
+from reluc.ir.prices import OBJECTIVES
 
 Decorator = Callable[[Any], Any]
 

@@ -11,8 +11,8 @@ from reluc.cli.options import json_option
 @json_option
 def command(as_json: bool) -> None:
     """List the passes, their options and the -O levels."""
+    from reluc.flow.pipeline import LEVELS, describe
     from reluc.passes import find_pass, pass_names
-    from reluc.pipeline import LEVELS, describe
 
     passes = [find_pass(name)() for name in pass_names()]
     levels = {f"-O{level}": pipeline for level, pipeline in enumerate(LEVELS)}

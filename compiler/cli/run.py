@@ -30,9 +30,9 @@ def command(
     on each line PORT=VALUE items, a row of a table under a header of port names, or the bits in label order.
     A sequential network starts from its reset state and takes a clock step for each line.
     """
+    from reluc.api.model import load
+    from reluc.api.running import named_outputs, number_text, run
     from reluc.backends.network_file.numbers import spelt_number
-    from reluc.model import load
-    from reluc.running import named_outputs, number_text, run
 
     model = load(network, certificate=False)
     outputs = run(model, assignments, vectors, reset)

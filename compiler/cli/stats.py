@@ -11,6 +11,6 @@ from reluc.cli.summary import print_summary
 @json_option
 def command(network: str, as_json: bool) -> None:
     """Measure a network file, and say how it was made."""
-    from reluc.model import load
+    from reluc.api.model import load
 
     print_summary(load(network, certificate=False), as_json)

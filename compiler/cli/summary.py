@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reluc.backends.printable import printable
-from reluc.comparison.tables import heading
+from reluc.tools.comparison.tables import heading
 
 if TYPE_CHECKING:
+    from reluc.api.model import Model
     from reluc.ir.measures import Stats
-    from reluc.model import Model
 
 
-def summary(model: "Model") -> dict[str, Any]:
+def summary(model: Model) -> dict[str, Any]:
     """One flat object: the name, the measures, then the notes, which cannot displace a measure."""
     facts = {"name": model.interface.name, **asdict(model.stats), "flip_flops": len(model.interface.resets)}
     for key, value in model.notes.items():
@@ -23,7 +23,7 @@ def summary(model: "Model") -> dict[str, Any]:
     return facts
 
 
-def print_summary(model: "Model", as_json: bool = False) -> None:
+def print_summary(model: Model, as_json: bool = False) -> None:
     facts = summary(model)
     if as_json:
         click.echo(json.dumps(facts))
@@ -37,7 +37,7 @@ def print_summary(model: "Model", as_json: bool = False) -> None:
     click.echo("\n".join(f"{title:<{width}}  {text}" for title, text in lines.items()))
 
 
-def _exact_in(stats: "Stats") -> str:
+def _exact_in(stats: Stats) -> str:
     return ", ".join(stats.exact_in) or "no float type; only in integer or rational arithmetic"
 
 

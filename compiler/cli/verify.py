@@ -27,8 +27,8 @@ def command(sources: tuple[str, ...], network: str, as_json: bool, **options: An
 
     Exit status: 0 proved, 1 a counterexample, 2 bad input, 3 undecided.
     """
+    from reluc.api.progress import progress
     from reluc.backends.printable import printable
-    from reluc.progress import progress
     from reluc.proof.prover import verify
 
     with progress() as begin:

@@ -25,8 +25,8 @@ def command(sources: tuple[str, ...], output: str, seed: int, difficulty: str, a
 
     Each SOURCE is a circuit to ask about. Without one, and without --family, the set uses circuits of its own.
     """
-    from reluc.competition.sets import vnncomp
-    from reluc.uniform.sizes import parse_sizes
+    from reluc.tools.competition.sets import vnncomp
+    from reluc.tools.families.sizes import parse_sizes
 
     rows = vnncomp(output, seed, sources, difficulties=parse_sizes(difficulty), **options)
     if as_json:

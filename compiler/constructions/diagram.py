@@ -14,7 +14,7 @@ import numpy as np
 from reluc.constructions.ranks import spanning_rows
 from reluc.ir import gadgets
 from reluc.ir.affine import Affine, Sink, constant, total
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from reluc.constructions.input_order import good_order, largest_symmetric_set, l
 from reluc.constructions.ranks import spanning_rows
 from reluc.constructions.tally import Tally
 from reluc.ir.affine import Affine, Sink, constant
-from reluc.ir.jit import Array
-from reluc.settings import Settings
+from reluc.ir.arrays import Array
+from reluc.ir.settings import Settings
 
 MAX_ENTRIES = 1 << 23  # outputs × 2^inputs
 

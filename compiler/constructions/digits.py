@@ -8,7 +8,7 @@ import numpy as np
 
 from reluc.ir import gadgets
 from reluc.ir.affine import Affine, Sink, constant
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 
 
 def to_words(digits: Array) -> list[int]:

@@ -11,20 +11,20 @@ from typing import Any, get_args
 import numpy as np
 from gmpy2 import mpq
 
+from reluc.api.model import Model
 from reluc.backends.floats import dense_layers
 from reluc.constructions.capacity import capacity, second_width
 from reluc.constructions.interpolation import Interpolant, Numbers, Style, interpolate, projection
 from reluc.constructions.truth import output_tables
 from reluc.grammar.points import DecimalMark, Points, read_points
 from reluc.ir.affine import Number, total
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError, suggestion
 from reluc.ir.interface import Interface
-from reluc.ir.jit import Array
 from reluc.ir.network import Network
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.model import Model
-from reluc.settings import Settings
+from reluc.ir.settings import Settings
 
 # Points × outputs, which is about the number of weights. The paper's weights are as long as they are many.
 MAX_TARGETS: dict[Style, int] = {"small": 1 << 20, "rounded": 1 << 16, "paper": 1 << 12}
@@ -107,7 +107,7 @@ def float_error(network: Network, rows: Sequence[Numbers], dtype: str) -> float 
                 for depth, (matrix, bias) in enumerate(matrices):
                     values = (np.maximum(values, 0) if depth else values) @ matrix.T + bias
                 worst = np.abs(values - batch[:, network.input_count :]).max(initial=worst)
-    except (OverflowError, FloatingPointError, LimitError):
+    except OverflowError, FloatingPointError, LimitError:
         return "overflow"
     return float(f"{worst:.2g}") if np.isfinite(worst) else "overflow"
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from reluc.constructions.ranks import PRIME, difference_rank
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 
 _RANK_EFFORT = 1 << 25  # entries × rank for one level; a table that needs more has too little structure for its size
 _SIFT_EFFORT = 1 << 28  # the same, over a whole search

@@ -10,8 +10,8 @@ from reluc.constructions import row_stages
 from reluc.constructions.digits import BinaryReader, GrayReader, to_words
 from reluc.constructions.tally import Size
 from reluc.ir.affine import Affine, Sink
-from reluc.ir.jit import Array
-from reluc.settings import Settings
+from reluc.ir.arrays import Array
+from reluc.ir.settings import Settings
 
 RowStage = Literal["chain", "grid", "free"]
 

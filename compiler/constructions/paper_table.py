@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reluc.constructions.digits import horner, to_words
 from reluc.constructions.paper_gates import and_, at_least, equal, select
 from reluc.ir.affine import Affine, Sink, constant
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 
 
 def paper_table_neurons(inputs: int) -> int:

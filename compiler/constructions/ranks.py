@@ -5,7 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from reluc.ir.jit import Array, kernel, subkernel
+from reluc.ir.arrays import Array
+from reluc.ir.jit import kernel, subkernel
 
 PRIME: Final = 2**31 - 1
 

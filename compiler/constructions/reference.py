@@ -12,9 +12,9 @@ from reluc.constructions.paper_table import paper_table, paper_table_neurons
 from reluc.constructions.table_network import Variant, ranked_plans
 from reluc.constructions.tally import Tally
 from reluc.constructions.truth import truth_table
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.measures import Stats, measure
-from reluc.settings import Settings
+from reluc.ir.settings import Settings
 
 MOST_MEASURED = 16  # inputs
 

@@ -41,7 +41,10 @@ def free_grid(sink: Sink, bits: Sequence[Affine], lists: Sequence[Words], bound:
     fetched = []
     for words in lists:
         gated = [
-            sink.relu(_exclusive([*map(Affine.__mul__, one_hot, words[row << low_bits : row + 1 << low_bits])]) + gate)
+            sink.relu(
+                _exclusive([*map(Affine.__mul__, one_hot, words[row << low_bits : row + 1 << low_bits], strict=False)])
+                + gate
+            )
             for row, gate in enumerate(gates)
         ]
         fetched.append(sink.relu(_exclusive(gated)))
@@ -56,7 +59,7 @@ def grid(sink: Sink, bits: Sequence[Affine], lists: Sequence[Words], bound: int,
     for words in lists:
         gated = []
         for row, is_chosen in enumerate(chosen):
-            terms = [*map(Affine.__mul__, one_hot, words[row << low_bits : row + 1 << low_bits])]
+            terms = [*map(Affine.__mul__, one_hot, words[row << low_bits : row + 1 << low_bits], strict=False)]
             highest = max(term.high for term in terms)
             root = _tree(sink, [*terms, bound * is_chosen], fan_in, highest, len(terms)) - bound
             gated.append(sink.relu(root.within(root.low, highest)))

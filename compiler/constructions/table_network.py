@@ -13,12 +13,12 @@ from reluc.constructions.paper_table import paper_table, paper_table_neurons
 from reluc.constructions.tally import Size, Tally, cheapest
 from reluc.constructions.truth import OutputTable, output_tables
 from reluc.ir.affine import Affine
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError
-from reluc.ir.jit import Array
 from reluc.ir.network import Network
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.settings import Settings
+from reluc.ir.settings import Settings
 
 MAX_WIRES = 10_000_000  # of one table
 

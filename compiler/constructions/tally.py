@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from reluc.ir.affine import Affine, Sink, variable
-from reluc.settings import Settings
+from reluc.ir.settings import Settings
 
 # Writes the neurons of a table into a sink: from the bits of its inputs, lowest first, to those of its outputs.
 Construction = Callable[[Sink, Sequence[Affine]], list[Affine]]

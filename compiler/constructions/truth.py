@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CELL, CellKind, Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import LimitError, RelucError
-from reluc.ir.jit import Array
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.simulate import every_vector, simulate, unpack
 
 MAX_INPUTS = 26  # of one table
@@ -54,7 +54,7 @@ def truth_table(
     table = (
         entries.T if entries.ndim == 2 else np.array([(entries >> bit & 1).astype(np.uint8) for bit in range(width)])
     )
-    builder = CircuitBuilder(name)
+    builder = NodeBuilder(name)
     builder.output_bus("y", builder.table(builder.input_bus("x", inputs), table))
     return builder.finish()
 
@@ -73,7 +73,7 @@ def _integers(values: ArrayLike) -> Array:
     for entry in entries.flat:
         if not isinstance(entry, int | np.integer | np.bool_) and not (isinstance(entry, float) and entry.is_integer()):
             raise RelucError(f"the entries of a table are whole numbers or bits, not {entry!r}")
-    return np.frompyfunc(int, 1, 1)(entries)
+    return np.asarray(np.frompyfunc(int, 1, 1)(entries))
 
 
 @dataclass(frozen=True, eq=False)

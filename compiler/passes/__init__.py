@@ -10,7 +10,7 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.network import Network
-from reluc.settings import Settings
+from reluc.ir.settings import Settings
 
 Design = Circuit | Draft | Network  # the stages, in the only order in which a compile visits them
 
@@ -31,7 +31,7 @@ class Pass(ABC):
     @abstractmethod
     def run(self, design: Any, settings: Settings) -> Design: ...
 
-    def hasty(self) -> "Pass":
+    def hasty(self) -> Pass:
         """The same pass without its search, if it has one."""
         return self
 

@@ -4,9 +4,9 @@ from typing import Literal
 from reluc.ir.draft import Draft
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Network
-from reluc.optimiser.gates import lower_gates
+from reluc.ir.settings import Settings
+from reluc.lowering.gates import lower_gates
 from reluc.passes import Pass
-from reluc.settings import Settings
 
 
 @dataclass(frozen=True)

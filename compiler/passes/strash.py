@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 from reluc.ir.aig import strash
 from reluc.ir.circuit import Circuit
+from reluc.ir.settings import Settings
 from reluc.passes import Pass
-from reluc.settings import Settings
 
 
 @dataclass(frozen=True)

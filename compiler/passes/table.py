@@ -4,8 +4,8 @@ from typing import Literal
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Network
+from reluc.ir.settings import Settings
 from reluc.passes import Pass
-from reluc.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections import defaultdict
 
 from reluc.ir import logic
 from reluc.ir.circuit import Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.logic import FALSE, TRUE
+from reluc.ir.node_builder import NodeBuilder
 from reluc.proof.budget import Budget
 from reluc.proof.integers import IntegerNetwork, Row
 
@@ -28,7 +28,7 @@ def _bits(row: Row, widths: list[int]) -> int:
 
 class _Blaster:
     def __init__(self, inputs: int, budget: Budget) -> None:
-        self.builder, self._budget = CircuitBuilder(), budget
+        self.builder, self._budget = NodeBuilder(), budget
         self.words = {value: [self.builder.input("")] for value in range(inputs)}
         self.faults: list[int] = []
         self._nets: dict[int, list[tuple[Row, int]]] = defaultdict(list)  # by their last value, with their own

@@ -3,8 +3,8 @@
 import math
 import time
 
+from reluc.ir.arrays import Array
 from reluc.ir.errors import UndecidedError
-from reluc.ir.jit import Array
 
 
 class CertificateError(UndecidedError):

@@ -9,7 +9,8 @@ from typing import Final
 
 import numpy as np
 
-from reluc.ir.jit import Array, kernel, subkernel
+from reluc.ir.arrays import Array
+from reluc.ir.jit import kernel, subkernel
 from reluc.proof.budget import Budget
 
 Function = tuple[int, int]  # node, offset
@@ -132,7 +133,7 @@ class Diagrams:
 def _folded(combine: Callable[[Function, Function], Function], items: list[Function], empty: Function) -> Function:
     """In pairs, since one at a time is quadratic."""
     while len(items) > 1:
-        items = [*map(combine, items[::2], items[1::2]), *items[len(items) & ~1 :]]
+        items = [*map(combine, items[::2], items[1::2], strict=False), *items[len(items) & ~1 :]]
     return items[0] if items else empty
 
 

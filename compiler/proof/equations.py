@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import HEADER, NO_RECORD
-from reluc.ir.jit import Array
 from reluc.proof import facts
 from reluc.proof.budget import Budget, CertificateError
 from reluc.proof.facts import DETAIL, LATEST, LEAST, MOST, REACH, RECORD, RECTIFIED, VARIABLES

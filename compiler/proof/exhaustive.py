@@ -7,8 +7,9 @@ import numpy as np
 
 from reluc.backends.evaluators import OutOfRange
 from reluc.backends.evaluators.lanes import Program
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
-from reluc.ir.jit import ALL_ONES, Array
+from reluc.ir.jit import ALL_ONES
 from reluc.ir.simulate import every_vector, simulate, unpack
 from reluc.proof.budget import Budget, Refuted
 from reluc.proof.integers import IntegerNetwork, Row

@@ -7,6 +7,7 @@ from typing import Final
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import AND, CONSTANT, INPUT, MUX, XOR, Circuit
 from reluc.ir.draft import (
     BIAS,
@@ -26,7 +27,7 @@ from reluc.ir.draft import (
     WINDOW,
     WITNESSES,
 )
-from reluc.ir.jit import Array, kernel, subkernel
+from reluc.ir.jit import kernel, subkernel
 
 # Columns of the table of facts. RECORD is the current equation, LATEST the last one even if forgotten, and RECTIFIED
 # the last of the form max(0, ...). REACH bounds every partial sum of the last. MARK and SLOT belong to one walk.

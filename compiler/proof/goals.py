@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CellKind, Circuit
-from reluc.ir.jit import Array
 from reluc.ir.measures import measure
 from reluc.ir.network import Network
 from reluc.ir.rows import exact_array

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import gmpy2
 
 from reluc.ir.affine import Number
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.network import Network
 from reluc.ir.rows import Rows, exact_array
 
@@ -23,7 +23,7 @@ class IntegerNetwork:
     nets: list[Row]  # forms that the file says are bits
 
     @staticmethod
-    def of(network: Network) -> "IntegerNetwork":
+    def of(network: Network) -> IntegerNetwork:
         scales: list[Number] = [1] * network.input_count
         rows = []
         for row in range(len(network.rows)):

@@ -10,8 +10,9 @@ from typing import Final
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.draft import BIAS, HEADER, NO_RECORD, TERMS
-from reluc.ir.jit import Array, kernel, subkernel
+from reluc.ir.jit import kernel, subkernel
 from reluc.ir.network import Certificate, Network
 from reluc.proof.budget import CertificateError
 from reluc.proof.equations import Equations

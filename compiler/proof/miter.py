@@ -8,8 +8,9 @@ from typing import Final
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import AND, MUX, Circuit, moved
-from reluc.ir.jit import ALL_ONES, Array, kernel, popcount, subkernel
+from reluc.ir.jit import ALL_ONES, kernel, popcount, subkernel
 
 # Columns of the table of nodes. TWIN is the node of the swept graph that this one was made for; OLDER is the next node
 # in its list of candidates. SUPPORT folds the inputs under it into 64 bits. The others belong to one window.

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import MismatchError, RelucError
 from reluc.ir.interface import Interface
-from reluc.ir.jit import Array
 
 
 def aligned(circuit: Circuit, ports: Interface) -> tuple[Circuit, Array, list[str]]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from reluc.api.model import load
 from reluc.backends.files import PathLike
 from reluc.grammar.formats import as_circuit
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Certificate, Network
-from reluc.model import load
 from reluc.proof.budget import Budget, CertificateError, OutOfBudget, Refuted
 from reluc.proof.goals import Goals
 from reluc.proof.matching import UNBOUNDED, match
@@ -90,7 +90,7 @@ class _Attempt:
     def _needs_network(self) -> bool:
         """Whether more is open than the equality of two circuits."""
         is_open = self._goals.open_outputs
-        return is_open.sum() > is_open[self._matched].sum() or not self._goals.statements_hold()
+        return bool(is_open.sum() > is_open[self._matched].sum()) or not self._goals.statements_hold()
 
     def _search(self) -> None:
         """Alternate between SAT, with growing effort, and the exhaustive methods that this effort has come to match."""

@@ -5,9 +5,9 @@ Every equation and range that is admitted is true on all inputs, because its rea
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import XOR, Circuit
 from reluc.ir.draft import ABSORB, DIGITS, LINEAR, NEXT_DIGIT, RULE, WINDOW
-from reluc.ir.jit import Array
 from reluc.proof import facts
 from reluc.proof.budget import Budget, CertificateError
 from reluc.proof.diagrams import TooLarge

@@ -7,7 +7,7 @@ import numpy as np
 
 from reluc.backends.evaluators.choice import Evaluator
 from reluc.backends.evaluators.lanes import Program, program_for
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.ir.network import with_neurons_read_out
 from reluc.ir.simulate import unpack
 from reluc.proof.blasting import as_gates, blasting_cost
@@ -56,7 +56,7 @@ class Search:
     def _observe(self, vectors: Array) -> Array:
         """Note the neurons' largest values, and return the readouts."""
         neurons, values = len(self._seen), self._evaluator(vectors)
-        self._seen = list(map(max, self._seen, values[:, :neurons].max(axis=0).tolist()))
+        self._seen = list(map(max, self._seen, values[:, :neurons].max(axis=0).tolist(), strict=True))
         for neuron, bound in enumerate(self._stated or ()):
             if self._seen[neuron] > bound:
                 raise Refuted(vectors[values[:, neuron].argmax()])
@@ -123,7 +123,7 @@ class Search:
         """None where the gates would be too many, or cost about as much to make as trying every input."""
         goals = self._goals
         guesses = [(1 << seen.bit_length()) - 1 for seen in self._seen] if goals.stated_ranges_suffice else self._seen
-        self._assumed = list(map(min, guesses, self._stated or guesses))
+        self._assumed = list(map(min, guesses, self._stated or guesses, strict=True))
         cost = blasting_cost(self._integers, self._assumed)
         if cost > _MOST_BLASTING or not self._budget.affords(cost):
             return None

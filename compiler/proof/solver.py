@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from reluc.ir.jit import Array
+from reluc.ir.arrays import Array
 from reluc.proof.budget import Budget
 from reluc.proof.miter import Graph, surroundings
 

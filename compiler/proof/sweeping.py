@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit, moved
-from reluc.ir.jit import Array
 from reluc.ir.simulate import pack, random_vectors, unpack
 from reluc.proof import miter
 from reluc.proof.budget import Budget, Refuted

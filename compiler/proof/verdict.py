@@ -8,10 +8,10 @@ import numpy as np
 from reluc.backends.evaluators import OutOfRange
 from reluc.backends.evaluators.exact import evaluate_exactly
 from reluc.backends.printable import shown_output, shown_ports
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import MismatchError, UndecidedError
 from reluc.ir.interface import Interface, port_values
-from reluc.ir.jit import Array
 from reluc.ir.network import Network
 from reluc.ir.simulate import pack
 from reluc.proof.exhaustive import expected_bits, is_wrong

@@ -82,7 +82,7 @@ class _Elaboration:
         while self._pending:
             self._fill(*self._pending.pop())
 
-    def scratch(self) -> "_Elaboration":
+    def scratch(self) -> _Elaboration:
         """Another elaboration of the same program, in which to try a statement out."""
         scratch = _Elaboration(self._program, self._modules)
         scratch._hierarchy_checked = True

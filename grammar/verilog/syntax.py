@@ -35,7 +35,7 @@ class Expression(NamedTuple):
     """
 
     op: str
-    operands: Sequence["Expression"] = ()
+    operands: Sequence[Expression] = ()
     text: str = ""
 
 
@@ -82,8 +82,8 @@ class Instance(NamedTuple):
 class Branch(NamedTuple):
     line: int
     condition: Expression
-    if_true: "Sequence[Assignment | Branch]"
-    if_false: "Sequence[Assignment | Branch]"
+    if_true: Sequence[Assignment | Branch]
+    if_false: Sequence[Assignment | Branch]
 
 
 class Process(NamedTuple):
@@ -117,7 +117,7 @@ _Result = TypeVar("_Result")
 Walk = Generator[Any, Any, _Result]
 
 
-def walk(root: Walk[_Result]) -> _Result:
+def walk[Result](root: Walk[_Result]) -> _Result:
     """Run a recursive generator on a stack of our own: `yield f(x)` stands for the call `f(x)`."""
     stack: list[Walk[Any]] = [root]
     result: Any = None

@@ -1,7 +1,7 @@
 """Operators whose width and sign come from their context, and their values once that is known."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from reluc.grammar.verilog import operators
 from reluc.grammar.verilog.design import Design
@@ -14,7 +14,7 @@ class Term(NamedTuple):
     op: str  # empty for a leaf
     width: int
     signed: bool
-    operands: Sequence["Term"] = ()
+    operands: Sequence[Term] = ()
     bits: Word = ()  # of a leaf
     extends_top: bool = False
 
@@ -77,10 +77,7 @@ def _sum(design: Design, term: Term, width: int, signed: bool, wanted: int) -> W
     return operators.add(design, words, wanted, subtractions)
 
 
-_Tree = TypeVar("_Tree", Expression, Term)
-
-
-def chain(root: _Tree) -> list[_Tree]:
+def chain[Tree: (Expression, Term)](root: Tree) -> list[Tree]:
     """The operands of a run of one associative operator."""
     found, pending = [], [root]
     while pending:

@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from reluc.ir.circuit import AND, BIT, CELL, INPUT, XOR, Cell, CellKind, Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.logic import FALSE, TRUE, Word
+from reluc.ir.node_builder import NodeBuilder
 
 
 def resolve_unknowns(circuit: Circuit, x_node: int) -> tuple[Circuit, set[int]]:
     """The circuit in which nothing reads the input `x_node`, and the old nodes that it may have reached."""
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     values = [FALSE, *(builder.input(label) for label in circuit.interface.inputs)]
     unknown = [FALSE] * circuit.nodes
     values[x_node], unknown[x_node] = FALSE, TRUE
@@ -45,13 +45,13 @@ def resolve_unknowns(circuit: Circuit, x_node: int) -> tuple[Circuit, set[int]]:
     return replace(circuit, dont_cares=dont_cares if dont_cares.any() else None), tainted
 
 
-def _gate(builder: CircuitBuilder, op: int, reads: Word, masks: Word) -> tuple[int, int]:
+def _gate(builder: NodeBuilder, op: int, reads: Word, masks: Word) -> tuple[int, int]:
     if op == XOR:
         return builder.xor(*reads), builder.or_(*masks)
     if op == AND:
         mask = builder.or_(*masks)
         if mask != FALSE:
-            mask = builder.and_(mask, *map(builder.or_, reads, masks))  # a known 0 decides the gate
+            mask = builder.and_(mask, *map(builder.or_, reads, masks, strict=True))  # a known 0 decides the gate
         return builder.and_(*reads), mask
     select, if_one, if_zero = reads
     value = if_zero if masks[1] == TRUE else if_one if masks[2] == TRUE else builder.mux(*reads)
@@ -61,7 +61,7 @@ def _gate(builder: CircuitBuilder, op: int, reads: Word, masks: Word) -> tuple[i
     return value, mask
 
 
-def _cell_masks(builder: CircuitBuilder, cell: Cell, reads: Word, masks: Word) -> list[int]:
+def _cell_masks(builder: NodeBuilder, cell: Cell, reads: Word, masks: Word) -> list[int]:
     """Cells that only move bits move their x values too."""
     if cell.kind not in (CellKind.SELECT, CellKind.SHIFT):
         return [FALSE] * cell.width

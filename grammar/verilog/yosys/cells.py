@@ -11,8 +11,8 @@ from reluc.grammar.verilog.design import Design
 from reluc.grammar.verilog.operators import extend
 from reluc.grammar.verilog.syntax import Walk
 from reluc.grammar.verilog.terms import Term, leaf, reduction, value_of
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import CellKind
-from reluc.ir.jit import Array
 from reluc.ir.logic import FALSE, TRUE, Word
 
 Bit = int | str
@@ -46,7 +46,7 @@ class Cell:
     outputs: list[Bit]
 
     @staticmethod
-    def from_json(cell: dict[str, Any], line: int) -> "Cell":
+    def from_json(cell: dict[str, Any], line: int) -> Cell:
         ports, directions = cell["connections"], cell.get("port_directions", {})
         inputs, outputs = (
             [bit for port, bits in ports.items() if directions.get(port, "output") == side for bit in bits]
@@ -149,7 +149,9 @@ class CellImporter:
         design.spend(len(data))
         any_arm = design.or_(*selects)
         return [
-            design.mux(any_arm, design.or_(*map(design.and_, selects, data[offset::width])), default[offset])
+            design.mux(
+                any_arm, design.or_(*map(design.and_, selects, data[offset::width], strict=True)), default[offset]
+            )
             for offset in range(width)
         ]
 

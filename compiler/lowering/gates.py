@@ -1,0 +1,56 @@
+"""One lean gadget for each live gate that has no equation yet."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from reluc.ir import gadgets
+from reluc.ir.affine import Affine, Sink, total
+from reluc.ir.circuit import AND, MUX, XOR
+from reluc.ir.draft import NO_RECORD, Draft, DraftEditor
+from reluc.ir.liveness import live_order
+from reluc.ir.settings import Settings
+from reluc.lowering.stamps import Batch, Gadget, stamp
+
+
+def lower_gates(draft: Draft, settings: Settings) -> Draft:
+    return stamp(draft, _batches(draft, settings))
+
+
+def mux(sink: Sink, bits: Sequence[Affine]) -> Affine:
+    return gadgets.mux(sink, *bits)
+
+
+def folded_parity(editor: DraftEditor, bits: Sequence[Affine]) -> Affine:
+    """The XOR gadget with a variable for each count, so that every window has one leaf however many bits there are."""
+    count = editor.define(total(bits))
+    for level in reversed(range(max(len(bits) - 1, 0).bit_length())):
+        count = editor.define(gadgets.reflect(editor, count, level), leaves=list(count.terms))
+    return count
+
+
+def _batches(draft: Draft, settings: Settings) -> Iterator[Batch]:
+    circuit = draft.circuit
+    # The totals of an AND reach its fan-in, and those of a folded XOR stay below 8 times its fan-in.
+    by_op: dict[int, Gadget] = {
+        AND: partial(_tree, gadgets.and_, settings.largest_total),
+        XOR: partial(_tree, gadgets.xor, max(2, settings.largest_total // 8)),
+        MUX: mux,
+    }
+    live = live_order(draft)
+    gates = np.sort(live[(draft.current[live] == NO_RECORD) & (live > circuit.input_count)])
+    shapes = (circuit.starts[gates + 1] - circuit.starts[gates]) << 8 | circuit.ops[gates]
+    for shape in np.unique(shapes).tolist():
+        targets = gates[shapes == shape]
+        yield Batch(
+            by_op[shape & 255], targets, circuit.operands[circuit.starts[targets, None] + np.arange(shape >> 8)]
+        )
+
+
+def _tree(gadget: Gadget, widest: int, sink: Sink, bits: Sequence[Affine]) -> Affine:
+    """An associative gadget, in several steps where one would exceed the precision."""
+    while len(bits) > widest:
+        part = gadget(sink, bits[:widest])
+        bits = [*bits[widest:], part if len(part.terms) == 1 else sink.relu(part)]
+    return gadget(sink, bits)

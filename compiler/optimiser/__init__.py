@@ -1,1 +1,0 @@
-"""The algorithms behind the optimising passes."""

@@ -1,0 +1,182 @@
+"""What the resubstitution kernels share: a table of variables, their readers, and the window being worked on."""
+
+from typing import Any, Final
+
+import numpy as np
+
+from reluc.ir.arrays import Array
+from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, NO_RECORD, RELU, TERMS
+from reluc.ir.jit import subkernel
+
+MOST_LEAVES: Final = 11
+ROWS: Final = 1 << MOST_LEAVES
+MOST_TERMS: Final = 16
+MOST_DIVISORS: Final = 56
+LARGEST_VALUE: Final = 127  # windows compute in bytes
+LONGEST_FORM: Final = 16  # about where flattening gives a form a neuron
+
+# A window keeps the truth table of each of its variables in a slot. The leaves come first, then these.
+ONE: Final = MOST_LEAVES  # the constant, whose weight in a form is the bias
+NEW: Final = ONE + 1  # two neurons on trial
+TRIAL: Final = NEW + 2  # the form on trial, or a cube being tested
+INNER: Final = TRIAL + 1  # the target's cone from the bottom up, then its neighbours
+SLOTS: Final = 128
+
+PRODUCTS: Final = MOST_DIVISORS * MOST_DIVISORS // 2
+BUCKETS: Final = 1 << 12
+
+VARIABLE = np.dtype(
+    [
+        ("record", "i8"),
+        ("mark", "i8"),  # the last window that it was in
+        ("uses", "i4"),  # by live equations and outputs
+        ("first_reader", "i4"),  # heads a list of READER entries; 0 ends it
+        ("level", "i4"),  # at least the neurons on any path to it
+        ("slot", "i2"),
+        ("length", "i1"),  # about the terms of its flattened form
+        ("is_bit", "?"),
+        ("is_small", "?"),  # a window can evaluate its equation
+    ],
+    align=True,
+)
+READER = np.dtype([("record", "i8"), ("variable", "i4"), ("next", "i4")], align=True)
+
+SPAN = np.dtype(
+    [
+        ("mask", "u8", ROWS // 64),  # the rows that count
+        ("rank", "i8"),
+        ("count", "i8"),
+        ("slots", "i8", MOST_DIVISORS + 2),  # a basis, and from the back the divisors that depend on it
+        ("lower", "i8", (MOST_DIVISORS + 2, MOST_DIVISORS + 2)),  # of the Gram matrix, L in L·D·Lᵀ
+        ("inverse_pivots", "i8", MOST_DIVISORS + 2),
+        ("work", "i8", MOST_DIVISORS + 2),
+        ("solution", "i8", MOST_DIVISORS + 2),
+    ],
+    align=True,
+)
+
+WINDOW = np.dtype(
+    [
+        # The job.
+        ("neuron_price", "i8"),
+        ("fan_in", "i8"),
+        ("largest_total", "i8"),
+        ("keep_levels", "i8"),
+        ("most_leaves", "i8"),
+        ("most_divisors", "i8"),
+        ("sharing", "i8"),  # what it is worth to read values that others read too
+        ("slack", "i8"),  # how much a move may lose, in wires
+        ("random", "u8"),
+        ("log_size", "i8"),
+        ("variable_count", "i8"),
+        ("reader_count", "i8"),
+        ("neurons", "i8"),
+        # The window.
+        ("mark", "i8"),
+        ("leaves", "i8"),
+        ("words", "i8"),
+        ("target", "i8"),  # a slot
+        ("slots", "i8"),
+        ("variables", "i8", SLOTS),
+        ("values", "i1", (SLOTS, ROWS)),
+        ("bits", "u8", (SLOTS, ROWS // 64)),
+        ("care", "u8", ROWS // 64),  # the rows in which no variable leaves its range
+        ("is_witness", "i8", SLOTS),
+        ("reads", "i8", 2 * SLOTS),
+        ("stack", "i8", (SLOTS, 2)),
+        # What a move would free, and what it may read.
+        ("lost_uses", "i8", SLOTS),
+        ("freed_neurons", "i8"),
+        ("freed_cost", "i8"),
+        ("old_reads", "i8"),  # a hash, to recognise a move that changes nothing
+        ("divisor_count", "i8"),
+        ("divisors", "i8", SLOTS),
+        # The search.
+        ("vector", "i8", ROWS),
+        ("sums", "u4", (ROWS // 8, 256)),
+        ("product_count", "i8"),
+        ("products", "i8", (PRODUCTS, 4)),  # two literals of slots, the signature, and the next in its bucket
+        ("buckets", "i2", BUCKETS),
+        ("literals", "i8", 2 * SLOTS),
+        # The move: two neurons and the target's form, as weights on slots.
+        ("new_neurons", "i8"),
+        ("forms", "i8", (3, SLOTS)),
+        ("factors", "i8", 2),
+        ("highs", "i8", 3),
+    ],
+    align=True,
+)
+
+
+@subkernel
+def draw(window: Any, bound: int) -> int:
+    """A seeded random number below `bound`."""
+    window.random = window.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return int(np.int64(window.random >> np.uint64(33))) * bound >> 31
+
+
+@subkernel
+def magnitude(log: Array, variables: Array, variable: int) -> int:
+    record = variables[variable].record
+    return 1 if record == NO_RECORD else max(log[record + HIGH], -log[record + LOW], 1)
+
+
+@subkernel
+def refresh(log: Array, variables: Array, variable: int) -> None:
+    """Derive a variable's entry from its equation and the entries of those it reads."""
+    entry = variables[variable]
+    record = entry.record
+    level = length = 0
+    total = abs(float(log[record + BIAS]))
+    for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
+        level = max(level, variables[log[term]].level)
+        length += variables[log[term]].length
+        total += abs(float(log[term + 1])) * magnitude(log, variables, log[term])
+    entry.level = level + log[record + RELU]
+    entry.length = 1 if log[record + RELU] else min(length, LONGEST_FORM)
+    entry.is_bit = log[record + LOW] >= 0 and log[record + HIGH] <= 1
+    entry.is_small = (
+        max(total, magnitude(log, variables, variable)) <= LARGEST_VALUE and log[record + TERMS] <= MOST_TERMS
+    )
+
+
+@subkernel
+def link(window: Any, log: Array, variables: Array, readers: Array, variable: int) -> None:
+    """Count a variable's equation as a reader of its terms."""
+    record = variables[variable].record
+    window.neurons += log[record + RELU]
+    for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
+        read, reader = variables[log[term]], readers[window.reader_count]
+        reader.record, reader.variable, reader.next = record, variable, read.first_reader
+        read.first_reader = window.reader_count
+        read.uses += 1
+        window.reader_count += 1
+
+
+@subkernel
+def unlink(window: Any, log: Array, variables: Array, record: int, stack: Array) -> None:
+    """Drop an equation, and all that only it kept alive. Stale entries leave the reader lists when next met."""
+    stack[0], top = record, 1
+    while top:
+        top -= 1
+        record = stack[top]
+        window.neurons -= log[record + RELU]
+        for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
+            read = variables[log[term]]
+            read.uses -= 1
+            if not read.uses and read.record != NO_RECORD:
+                stack[top] = read.record
+                top += 1
+
+
+@subkernel
+def neuron_cost(window: Any, length: int) -> int:
+    """In wires, with the partial sums that the limit on fan-in would need."""
+    return (window.neuron_price + 1) * (1 + max(length - 2, 0) // (window.fan_in - 1)) + length
+
+
+@subkernel
+def form_cost(window: Any, length: int, uses: int) -> int:
+    """Of a linear form: its extra wires in each reader, or a neuron of its own."""
+    own_neuron = neuron_cost(window, length)
+    return own_neuron if length > window.fan_in else min(own_neuron, (length - 1) * (uses + 1))

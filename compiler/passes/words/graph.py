@@ -1,0 +1,198 @@
+"""An and-inverter graph in Python lists, which the searches for words read and add gates to."""
+
+import random
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from functools import cache, cached_property, reduce
+
+import numpy as np
+
+from reluc.ir.aig import aig_arrays
+from reluc.ir.arrays import Array
+from reluc.ir.circuit import Circuit
+from reluc.ir.logic import FALSE, TRUE
+
+BUSY = 10  # readers that mark a node as a select, or as a bit of a factor
+_SAMPLES = 256  # of each density
+
+
+class Graph:
+    """Nodes and literals are the circuit's. Added gates come after them, and no output reads them."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        self.first_gate = 1 + circuit.input_count
+        operands = np.sort(circuit.operands.reshape(-1, 2), axis=1)
+        pairs = list(zip(operands[:, 0].tolist(), operands[:, 1].tolist(), strict=True))
+        self.fanins: list[tuple[int, ...]] = [()] * self.first_gate
+        self.fanins += pairs
+        self.gates = dict(zip(pairs, range(2 * self.first_gate, 2 * circuit.nodes, 2), strict=True))
+        self.outputs: list[int] = (circuit.outputs >> 1).tolist()
+        self.output_places = {node: place for place, node in enumerate(self.outputs)}
+        reads = np.concatenate([circuit.operands, circuit.outputs]) >> 1
+        self.fanouts: list[int] = np.bincount(reads, minlength=circuit.nodes).tolist()
+
+    def pairs(self) -> Array:
+        """The literals that each gate reads, as [gates, 2]."""
+        added = np.array(self.fanins[self.circuit.nodes :], np.int32).reshape(-1, 2)
+        return np.concatenate([self.circuit.operands.reshape(-1, 2), added])
+
+    def extended(self) -> Circuit:
+        """The circuit with the added gates."""
+        circuit, nodes = self.circuit, len(self.fanins)
+        same = np.arange(0, 2 * circuit.nodes, 2)
+        lines = np.pad(circuit.lines, (0, nodes - circuit.nodes))
+        return circuit.rebuilt(same, *aig_arrays(circuit.input_count, self.pairs()), lines, {})
+
+    def and_(self, *literals: int) -> int:
+        return reduce(self._and, literals, TRUE)
+
+    def _and(self, a: int, b: int) -> int:
+        if a > b:
+            a, b = b, a
+        if a in (FALSE, b ^ 1):
+            return FALSE
+        if a in (TRUE, b):
+            return b
+        if (a, b) not in self.gates:
+            self.gates[a, b] = 2 * len(self.fanins)
+            self.fanins.append((a, b))
+            self.fanouts.append(0)
+        return self.gates[a, b]
+
+    def or_(self, a: int, b: int) -> int:
+        return self._and(a ^ 1, b ^ 1) ^ 1
+
+    def mux(self, select: int, if_one: int, if_zero: int) -> int:
+        return self.or_(self._and(select, if_one), self._and(select ^ 1, if_zero))
+
+    def xor(self, a: int, b: int) -> int:
+        return self.mux(min(a, b) & ~1, max(a, b) | 1, max(a, b) & ~1) ^ ((a ^ b) & 1)
+
+    def majority(self, a: int, b: int, c: int) -> int:
+        return self.or_(self._and(a, b), self._and(c, self.or_(a, b)))
+
+    def cone(self, roots: Iterable[int], leaves: Container[int], floor: int = 0) -> list[int]:
+        """The nodes from the roots down to the leaves, in order, without the leaves or any node below `floor`."""
+        stack = [node for node in set(roots) if node >= floor and node not in leaves]
+        found = set(stack)
+        while stack:
+            for literal in self.fanins[stack.pop()]:
+                if (node := literal >> 1) >= floor and node not in found and node not in leaves:
+                    found.add(node)
+                    stack.append(node)
+        return sorted(found)
+
+    def cuts_off(self, roots: Iterable[int], leaves: Container[int]) -> bool:
+        """Whether every path from an input to the roots passes a leaf."""
+        return min(self.cone(roots, leaves), default=self.first_gate) >= self.first_gate
+
+    def support(self, roots: Iterable[int], most: int) -> list[int]:
+        """A cut below the roots, of at most `most` nodes if they are no more, that passes over the latest gates."""
+        cut = set(roots) - {0}
+        best = sorted(cut)
+        for _ in range(8 * most):
+            latest = max(cut, default=0)
+            if latest < self.first_gate or len(cut) > 2 * most:
+                break
+            cut.remove(latest)
+            cut.update(literal >> 1 for literal in self.fanins[latest])
+            if len(cut) <= most:
+                best = sorted(cut)
+        return best
+
+    def truth_tables(self, literals: Collection[int], leaves: Sequence[int]) -> list[int]:
+        """Over leaves that cut the literals off from the inputs. Leaf i is bit i of a row's number."""
+        full = (1 << (1 << len(leaves))) - 1
+        tables = {0: 0, **dict(zip(leaves, _variable_tables(len(leaves)), strict=True))}
+        for node in self.cone((literal >> 1 for literal in literals), tables):
+            a, b = self.fanins[node]
+            tables[node] = (tables[a >> 1] ^ -(a & 1)) & (tables[b >> 1] ^ -(b & 1)) & full
+        return [(tables[literal >> 1] ^ -(literal & 1)) & full for literal in literals]
+
+    @cached_property
+    def samples(self) -> list[int]:
+        """For each literal so far, its values on fixed random inputs. They suggest an identity, and never prove one."""
+        rng, full = random.Random(0), (1 << 3 * _SAMPLES) - 1
+
+        def column() -> int:
+            a, b, c = (rng.getrandbits(_SAMPLES) for _ in range(3))
+            return (a << _SAMPLES | b | c) << _SAMPLES | b & c
+
+        values = [0, full]
+        for reads in self.fanins[1:]:
+            value = values[reads[0]] & values[reads[1]] if reads else column()
+            values += (value, value ^ full)
+        return values
+
+
+@cache
+def _variable_tables(count: int) -> list[int]:
+    full = (1 << (1 << count)) - 1
+    return [full // ((1 << (1 << index)) + 1) << (1 << index) for index in range(count)]
+
+
+def depth_first(roots: Iterable[int], reads: Callable[[int], Iterable[int]]) -> tuple[list[int], list[list[int]]]:
+    """What the roots depend on, each item after those that it reads; and the cycles met, if there are any."""
+    order: list[int] = []
+    cycles = []
+    finished: dict[int, bool] = {}
+    path, pending = [-1], [iter(roots)]
+    while pending:
+        for item in pending[-1]:
+            if item not in finished:
+                finished[item] = False
+                path.append(item)
+                pending.append(iter(reads(item)))
+                break
+            if not finished[item]:
+                cycles.append(path[path.index(item) :])
+        else:
+            pending.pop()
+            order.append(path.pop())
+            finished[order[-1]] = True
+    return order[:-1], cycles
+
+
+class References:
+    """How often each node is read by live gates, outputs and words. Changes can be taken back."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._fanins, self._first_gate = graph.fanins, graph.first_gate
+        self._counts = list(graph.fanouts)
+        self._trail: list[tuple[int, int]] = []  # (node, change), where a change of 0 detached it
+        self.live = 0  # how the number of live gates has changed
+        self.detached: set[int] = set()  # nodes that a word gives, so that their gates read nothing
+
+    def __getitem__(self, node: int) -> int:
+        return self._counts[node] if node < len(self._counts) else 0
+
+    def change(self, node: int, step: int) -> None:
+        """One reader more or fewer. A gate that so comes to life or dies passes that on."""
+        counts, stack, turning = self._counts, [node], step > 0
+        counts += [0] * (len(self._fanins) - len(counts))
+        while stack:
+            node = stack.pop()
+            counts[node] += step
+            self._trail.append((node, step))
+            if counts[node] == turning and node not in self.detached:
+                stack += [literal >> 1 for literal in self._fanins[node]]
+                self.live += step * (node >= self._first_gate)
+
+    def detach(self, node: int) -> None:
+        self.detached.add(node)
+        self._trail.append((node, 0))
+        if self[node]:
+            for literal in self._fanins[node]:
+                self.change(literal >> 1, -1)
+
+    def mark(self) -> tuple[int, int]:
+        return len(self._trail), self.live
+
+    def undo(self, mark: tuple[int, int]) -> None:
+        length, self.live = mark
+        for node, step in self._trail[length:]:
+            if step:
+                self._counts[node] -= step
+            else:
+                self.detached.remove(node)
+        del self._trail[length:]

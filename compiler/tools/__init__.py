@@ -1,0 +1,1 @@
+"""Commands that run many compiles: comparisons, families and benchmark sets."""

@@ -1,0 +1,61 @@
+"""The result of `compare` as users hold it, and the forms that it can take."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reluc.backends.files import PathLike, write_text
+from reluc.backends.printable import printable
+from reluc.tools.comparison.results import COLUMNS, Results
+from reluc.tools.comparison.views import as_text
+
+if TYPE_CHECKING:
+    from reluc.tools.comparison.page import Page
+
+
+class Comparison(Results):
+    """Prints as a table, and shows itself in a notebook. `rows` is the same data for a script or a data frame."""
+
+    def to_json(self) -> str:
+        return json.dumps({"rows": self.rows}) + "\n"
+
+    def to_csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerows([COLUMNS, *(map(_spreadsheet_cell, row.values()) for row in self.rows)])
+        return text.getvalue()
+
+    def to_text(self, each_pass: bool = False) -> str:
+        """A suite shows results alone, unless `each_pass` is set."""
+        return as_text(self, each_pass)
+
+    def save(self, path: PathLike) -> None:
+        """Write .html, .json or .csv, or the charts as .svg, .pdf or .png: all on one sheet, or one file each where
+        the name holds "{}"."""
+        if write := {".json": self.to_json, ".csv": self.to_csv}.get(Path(path).suffix.lower()):
+            write_text(path, write())
+        else:
+            self._page().save(path)
+
+    def _page(self) -> Page:
+        from reluc.tools.comparison.report import report  # which loads matplotlib
+
+        return report(self)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return self._page().to_fragment()
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text such as "=A1" or "-O2" as a formula."""
+    if isinstance(value, float):
+        return round(value, 6)
+    if not isinstance(value, str):
+        return value
+    text = printable(value.partition("\n")[0])
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

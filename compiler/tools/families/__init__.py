@@ -1,0 +1,1 @@
+"""Uniform families: the built-in ones, those that users write, their generators and the audit."""
