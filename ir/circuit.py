@@ -41,6 +41,9 @@ class CellKind(Enum):
     SHIFT = "shift"  # (data, amount, fill): bit i is data[i + amount], or the one bit `fill` past the end
     SELECT = "select"  # (index, choice 0, choice 1, ...): 0 past the last choice
     TABLE = "table"  # (index): bit i is table[i, index]
+    # Integer ports. These two stand only at the edge of a circuit whose interface has columns.
+    UNPACK = "unpack"  # (number): the two's complement digits of an integer input
+    PACK = "pack"  # (low bits, sign bit or nothing): it has no BIT nodes, and is itself an output that holds the number
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,7 @@ class Cell:
     word_widths: tuple[int, ...]
     width: int
     table: Array | None = None  # uint8 [width, 2^index bits]
+    origin: int = -1  # in a draft: its place among the cells of the source, which lets a proof pair the two
 
     def words(self, operands: Sequence[int]) -> list[list[int]]:
         bits = iter(operands)

@@ -69,6 +69,8 @@ NEXT_DIGIT: Final = 4
 ABSORB: Final = 5
 RESTORE: Final = 6
 FORGET: Final = 7
+CASES: Final = 8
+WORD: Final = 9
 
 NO_RECORD: Final = -1
 MAX_PRECISION: Final = 60  # bits, so that sums of a few rows still fit int64

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Sequence
-from typing import Any, Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple
 
 SIMPLE_NAME: Final = r"[A-Za-z_][A-Za-z0-9_$]*+"
 NAME: Final = rf"(?:{SIMPLE_NAME}|\\\S++)"
@@ -113,11 +113,10 @@ class Module(NamedTuple):
     statements: Sequence[Statement]
 
 
-_Result = TypeVar("_Result")
-Walk = Generator[Any, Any, _Result]
+type Walk[Result] = Generator[Any, Any, Result]
 
 
-def walk[Result](root: Walk[_Result]) -> _Result:
+def walk[Result](root: Walk[Result]) -> Result:
     """Run a recursive generator on a stack of our own: `yield f(x)` stands for the call `f(x)`."""
     stack: list[Walk[Any]] = [root]
     result: Any = None
