@@ -16,13 +16,11 @@ from reluc.cli.options import read_options
 )
 @read_options
 def command(sources: tuple[str, ...], output: str, **options: Any) -> None:
-    """Draw a circuit as it was read, or a network file.
+    """Draw a circuit as it was read, or a network.
 
-    SOURCE is a network's .json file, or a circuit as for `reluc compile`.
+    SOURCE is as for `reluc compile`.
     """
-    from reluc.api.model import load
+    from reluc.api.sources import as_design
     from reluc.backends.drawing import draw
-    from reluc.grammar.formats import read
 
-    is_network = len(sources) == 1 and sources[0].lower().endswith(".json") and not options["format"]
-    draw(load(sources[0], certificate=False) if is_network else read(*sources, **options), output)
+    draw(as_design(sources, certificate=False, **options), output)

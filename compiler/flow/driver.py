@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from reluc.api.model import Model
 from reluc.api.progress import progress
+from reluc.api.sources import as_design
 from reluc.backends.files import PathLike
 from reluc.flow.assurance import assure
 from reluc.flow.kept_nets import kept_bits, with_kept_outputs, without_kept_outputs
 from reluc.flow.pipeline import as_network, chosen_passes, describe
 from reluc.flow.routes import Step, best_route, straight_route, take_step
 from reluc.flow.warm_up import warm_up
-from reluc.grammar.formats import as_circuit
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
 from reluc.ir.network import Network
@@ -65,7 +65,7 @@ def compile(
     explores = settings.prices.layer > 0 and passes is None
     with progress(None if explores else len(steps) + len(finishing) + 2) as begin:
         begin("reading")
-        original = _original(source, read_options)
+        original = as_design(source, **read_options)
         warm_up(steps)
         design: Design = original
         if isinstance(original, Circuit):
@@ -129,16 +129,6 @@ def _tested(before: Network, after: Network, name: str, seed: int, earlier_check
     if (Model.of(after)(vectors)[:, : expected.shape[1]] != expected).any():
         raise MismatchError(f'pass "{name}" is at fault: it changed an output')
     return f"{earlier_check or 'not checked'}; tested on {_AGREEMENT_VECTORS} vectors after {name}"
-
-
-def _original(
-    source: PathLike | Sequence[PathLike] | Circuit | Network, read_options: dict[str, Any]
-) -> Circuit | Network:
-    if not isinstance(source, Network):
-        return as_circuit(source, **read_options)
-    if read_options:
-        raise RelucError(f'unknown option "{next(iter(read_options))}" for a network')
-    return source
 
 
 def _require_limits(model: Model, settings: Settings) -> None:
