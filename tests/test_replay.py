@@ -14,15 +14,15 @@ from reluc.ir.draft import Draft, DraftEditor
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import pack, simulate, unpack
 from reluc.lowering.gates import lower_gates
-from reluc.proof import replay as replay_module
 from reluc.proof.budget import CertificateError
+from reluc.proof.kernel import admission
 from reluc.proof.replay import replay
 
 
 @pytest.fixture(params=["listing", "diagrams"])
 def either_engine(request, monkeypatch):
     if request.param == "diagrams":
-        monkeypatch.setattr(replay_module, "_QUICK_WORK", 0)
+        monkeypatch.setattr(admission, "_QUICK_WORK", 0)
 
 
 def start(inputs, build=lambda builder, bits: [0]):

@@ -18,9 +18,10 @@ from reluc.ir import logic
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.ir.simulate import evaluate
-from reluc.proof import search, solver, sweeping
 from reluc.proof.budget import Budget, Refuted
+from reluc.proof.direct import methods
 from reluc.proof.prover import prove
+from reluc.proof.search import questions, sweeping
 
 HALF_ADDER = "INPUT(a)\nINPUT(b)\nOUTPUT(s)\nOUTPUT(c)\ns = XOR(a, b)\nc = AND(a, b)\n"
 
@@ -134,11 +135,11 @@ def test_different_resets_are_not_equivalent():
 @pytest.fixture(params=["tables", "evaluator", "SAT"])
 def one_method(request, monkeypatch):
     """Leaves one of the methods that need no certificate, and no simulation to find faults before it."""
-    monkeypatch.setattr(search.Search, "simulate", lambda _: None)
+    monkeypatch.setattr(methods.Search, "simulate", lambda _: None)
     if request.param != "tables":
-        monkeypatch.setattr(search, "_SUPPORT_LIMITS", ())
+        monkeypatch.setattr(methods, "_SUPPORT_LIMITS", ())
     if request.param != "evaluator":
-        monkeypatch.setattr(search, "_MOST_INPUTS", -1)
+        monkeypatch.setattr(methods, "_MOST_INPUTS", -1)
 
 
 def test_each_method_decides_every_small_mutant(one_method):
@@ -207,7 +208,7 @@ def test_a_table_network_with_huge_weights():
 
 @pytest.mark.parametrize("hard_from", [0, 2**60], ids=["CaDiCaL", "MiniSat"])
 def test_sweeping_agrees_with_truth_tables(monkeypatch, hard_from):
-    monkeypatch.setattr(solver, "_HARD", hard_from)
+    monkeypatch.setattr(questions, "_HARD", hard_from)
     monkeypatch.setattr(sweeping, "_RANDOM_BATCHES", 0)  # so that nearly every candidate is a false one
     rng = random.Random(0)
     for seed in range(60):
@@ -233,5 +234,5 @@ def test_a_source_that_abc_has_rewritten_is_proved(name, tmp_path):
 
 
 def test_the_checker_imports_nothing_from_the_passes():
-    for module in (ROOT / "compiler" / "proof").glob("*.py"):
+    for module in (ROOT / "compiler" / "proof").rglob("*.py"):
         assert not any(f"reluc.{name}" in module.read_text() for name in ("passes", "lowering", "constructions"))

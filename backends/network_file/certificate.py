@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from reluc.ir.arrays import Array
-from reluc.ir.circuit import AND, CONSTANT, INPUT, MUX, Circuit, starts_of
+from reluc.ir.circuit import AND, BIT, CELL, CONSTANT, INPUT, MUX, Cell, CellKind, Circuit, starts_of
 from reluc.ir.interface import Interface
 from reluc.ir.network import Certificate
 
@@ -17,6 +17,8 @@ _FREE_NUMBERS = 1 << 20
 _NUMBERS_PER_CHARACTER = 800
 _MAX_NUMBERS = 1 << 28  # in all
 _CHUNK = 1 << 20
+# A file gives a cell's kind by its place here, so this order is fixed.
+_KINDS = tuple(map(CellKind, ("sum", "product", "divide", "less", "equal", "select", "unpack", "pack")))
 
 
 def packed_certificate(certificate: Certificate) -> dict[str, Any]:
@@ -34,6 +36,9 @@ def packed_certificate(certificate: Certificate) -> dict[str, Any]:
         "origins": certificate.origins,
         "offsets": certificate.offsets,
     }
+    if cells := [cell for _, cell in sorted(circuit.cells.items())]:
+        arrays["cells"] = np.ravel([(_KINDS.index(c.kind), c.width, c.origin, len(c.word_widths)) for c in cells])
+        arrays["word_widths"] = np.array([width for cell in cells for width in cell.word_widths], np.int64)
     return {name: _packed(array) for name, array in arrays.items() if array is not None}
 
 
@@ -81,7 +86,7 @@ def _circuit(entries: dict[str, Any], interface: Interface) -> Circuit:
     nodes, first_gate = len(ops), 1 + len(interface.inputs)
     _require(first_gate <= nodes == len(arities) == len(lines))
     _require(ops[0] == CONSTANT and (ops[1:first_gate] == INPUT).all() and not arities[:first_gate].any())
-    _require(((ops >= AND) & (ops <= MUX) & (arities >= 1) & (arities <= len(operands)))[first_gate:].all())
+    _require(((ops >= AND) & (ops <= BIT) & (arities >= (ops != CELL)) & (arities <= len(operands)))[first_gate:].all())
     _require((arities[ops == MUX] == 3).all() and arities.sum() == len(operands))
     _require(((operands >= 0) & (operands >> 1 < np.repeat(np.arange(nodes), arities))).all())
 
@@ -99,10 +104,22 @@ def _circuit(entries: dict[str, Any], interface: Interface) -> Circuit:
         operands.astype(np.int32),
         literals("outputs", len(interface.outputs)),
         lines.astype(np.int32),
+        _cells(entries, ops, arities),
         dont_cares=literals("dont_cares", len(interface.outputs)) if "dont_cares" in entries else None,
         net_names=names,
         net_literals=literals("net_literals", len(names)),
     )
+
+
+def _cells(entries: dict[str, Any], ops: Array, arities: Array) -> dict[int, Cell]:
+    fields = _unpacked(entries["cells"]).reshape(-1, 4).tolist() if "cells" in entries else []
+    widths = _unpacked(entries["word_widths"]).tolist() if fields else []
+    cells, first = {}, 0
+    for node, (kind, width, origin, words) in zip(np.flatnonzero(ops == CELL).tolist(), fields, strict=True):
+        word_widths, first = tuple(widths[first : first + words]), first + words
+        _require(0 <= kind < len(_KINDS) and sum(word_widths) == arities[node] and 0 <= width < len(ops) - node)
+        cells[node] = Cell(_KINDS[kind], word_widths, width, origin=origin)
+    return cells
 
 
 def _require(condition: Any) -> None:

@@ -11,6 +11,22 @@ class CertificateError(UndecidedError):
     """A certificate that does not show what it claims. The network may still be right."""
 
 
+class FalseForm(CertificateError):
+    """A record that fails because of this form, which the message goes on to show."""
+
+    def __init__(self, cause: str, form: dict[int, int]) -> None:
+        super().__init__(cause)
+        self.form = form
+
+
+class FalseWindow(CertificateError):
+    """A window that is false in one case: these values of its leaves, or else the listed case that was tried last."""
+
+    def __init__(self, case: dict[int, int] | None = None) -> None:
+        super().__init__("the equation or its range is false where")
+        self.case = case
+
+
 class Refuted(Exception):
     """An input vector on which something seems wrong. It counts once it has been replayed on both sides."""
 

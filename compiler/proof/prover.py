@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Certificate, Network
 from reluc.proof.budget import Budget, CertificateError, OutOfBudget, Refuted
+from reluc.proof.direct.methods import Search
 from reluc.proof.goals import Goals
-from reluc.proof.matching import UNBOUNDED, match
+from reluc.proof.kernel.equations import Equations
+from reluc.proof.kernel.matching import UNBOUNDED, match
 from reluc.proof.replay import replay
-from reluc.proof.search import Search
-from reluc.proof.sweeping import Sweeper
+from reluc.proof.search.sweeping import Sweeper
 from reluc.proof.verdict import Verdict
 
 _EARLY_ROUNDS = 3
@@ -62,13 +64,12 @@ class _Attempt:
             counterexample = goals.counterexample(refuted.vector)
             assert counterexample, "a counterexample did not replay"
             return Verdict("counterexample", counterexample=counterexample, remarks=tuple(goals.remarks))
-        return goals.verdict()
+        return replace(goals.verdict(), failed_record=goals.failed_record)
 
     def _use_certificate(self, certificate: Certificate) -> None:
         goals = self._goals
         try:
-            equations = replay(certificate.circuit, certificate.log, self._budget)
-            matched, bounds = match(goals.network, certificate, equations)
+            matched, bounds = match(goals.network, certificate, self._replay(certificate))
         except CertificateError as error:
             goals.remarks.append(f"the certificate was of no use: {error}")
             return
@@ -80,6 +81,13 @@ class _Attempt:
         # With few inputs, trying them all may well beat further rounds.
         for _ in range(_EARLY_ROUNDS if goals.source.input_count > 32 and matched.all() else 1):
             self._sweep_circuits()
+
+    def _replay(self, certificate: Certificate) -> Equations:
+        try:
+            return replay(certificate.circuit, certificate.log, self._budget)
+        except CertificateError as error:
+            self._goals.failed_record = error.cause
+            raise
 
     def _sweep_circuits(self) -> None:
         if self._sweeper and self._goals.open_outputs[self._matched].any():

@@ -17,7 +17,7 @@ from reluc.ir.errors import MismatchError
 from reluc.ir.interface import port_values
 from reluc.ir.network import Network
 from reluc.ir.simulate import every_vector, pack, random_vectors, unpack
-from reluc.proof.exhaustive import expected_bits, is_wrong
+from reluc.proof.direct.exhaustive import expected_bits, is_wrong
 
 # A step is one term on one vector in the fast evaluator. Other work is priced in the same unit.
 _BUDGET = 1 << 32

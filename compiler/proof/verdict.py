@@ -14,7 +14,7 @@ from reluc.ir.errors import MismatchError, UndecidedError
 from reluc.ir.interface import Interface, port_values
 from reluc.ir.network import Network
 from reluc.ir.simulate import pack
-from reluc.proof.exhaustive import expected_bits, is_wrong
+from reluc.proof.direct.exhaustive import expected_bits, is_wrong
 
 _SHOWN_NAMES = 20
 
@@ -37,6 +37,7 @@ class Verdict:
     counterexample: Counterexample | None = None
     open_outputs: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
+    failed_record: str | None = None  # why the certificate's log did not replay
 
     def __bool__(self) -> bool:
         return self.status == "proved"

@@ -10,7 +10,7 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.logic import FALSE, TRUE
 from reluc.ir.node_builder import NodeBuilder
 from reluc.proof.budget import Budget
-from reluc.proof.integers import IntegerNetwork, Row
+from reluc.proof.direct.integers import IntegerNetwork, Row
 
 _STEPS_PER_BIT = 1500
 

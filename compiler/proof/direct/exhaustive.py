@@ -12,7 +12,7 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.jit import ALL_ONES
 from reluc.ir.simulate import every_vector, simulate, unpack
 from reluc.proof.budget import Budget, Refuted
-from reluc.proof.integers import IntegerNetwork, Row
+from reluc.proof.direct.integers import IntegerNetwork, Row
 
 _BATCH_INPUTS = 16
 _OBJECT_STEPS = 16  # one sum of big integers, in units of one on int64

@@ -1,11 +1,14 @@
 """Windows with too many cases to list, decided by decision diagrams in the order of their leaves."""
 
-from reluc.ir.circuit import MUX, XOR
-from reluc.proof.diagrams import UNIT, ZERO, Diagrams, Function, TooLarge
-from reluc.proof.equations import Equations, Record
+from contextlib import suppress
 
-_FIRST_CAPACITY = 1 << 16
-_LARGEST_CAPACITY = 1 << 24
+from reluc.ir.circuit import MUX, XOR
+from reluc.proof.budget import FalseWindow
+from reluc.proof.kernel.diagrams import UNIT, ZERO, Diagrams, Function, TooLarge
+from reluc.proof.kernel.equations import Equations, Record
+
+_FIRST_CAPACITY = 1 << 16  # nodes
+_LARGEST_CAPACITY = 1 << 24  # nodes, which take about a gigabyte
 
 
 class WideWindows:
@@ -18,13 +21,11 @@ class WideWindows:
         self._values: dict[int, Function] = {}
         self._care = UNIT  # the cases in which every variable met so far is in its range
 
-    def false_case(self, record: Record, largest_capacity: int = _LARGEST_CAPACITY) -> dict[int, int] | None:
-        """Values of the leaves on which the record is false, if there are any. Raises TooLarge if it cannot tell."""
-        try:
-            if record.leaves == self._leaves and self._false_case(record) is None:
-                return None
-        except TooLarge:
-            pass
+    def check(self, record: Record) -> None:
+        """Raises FalseWindow, or TooLarge if it cannot tell."""
+        if record.leaves == self._leaves:
+            with suppress(TooLarge, FalseWindow):
+                return self._decide(record)
         capacity = max(self._diagrams.capacity, _FIRST_CAPACITY)
         levels = 64 * len(record.leaves)
         fresh = self._diagrams.is_crowded or levels > self._diagrams.levels or capacity > self._diagrams.capacity
@@ -33,12 +34,12 @@ class WideWindows:
                 self._diagrams = Diagrams(capacity, max(levels, self._diagrams.levels, 1 << 14), self._equations.budget)
             try:
                 self._start(record.leaves)
-                return self._false_case(record)
+                return self._decide(record)
             except TooLarge:
                 self._leaves = None
-                if not self._diagrams.is_crowded or (fresh and capacity >= largest_capacity):
+                if not self._diagrams.is_crowded or (fresh and capacity >= _LARGEST_CAPACITY):
                     raise
-                capacity, fresh = min(8 * capacity, max(capacity, largest_capacity)), True
+                capacity, fresh = min(8 * capacity, _LARGEST_CAPACITY), True
 
     def _start(self, leaves: list[int]) -> None:
         self._leaves, self._values, self._care = leaves, {}, UNIT
@@ -61,7 +62,7 @@ class WideWindows:
                 value = diagrams.times(value, self._care)
         self._values[variable] = value
 
-    def _false_case(self, record: Record) -> dict[int, int] | None:
+    def _decide(self, record: Record) -> None:
         equations, diagrams, values = self._equations, self._diagrams, self._values
         claimed = [record.target] if equations.is_known(record.target) else []
         # The last root is walked first, and what the witnesses discard keeps the rest small.
@@ -72,11 +73,10 @@ class WideWindows:
         right = diagrams.between(form, record.low, record.high, self._care)
         if claimed:
             right = diagrams.between(diagrams.add(form, values[record.target], -1), 0, 0, right)
-        if right == self._care:
-            values.setdefault(record.target, form)
-            return None
-        bits = diagrams.largest_at(diagrams.add(self._care, right, -1))
-        return {leaf: diagrams.value_at(values[leaf], bits) for leaf in record.leaves}
+        if right != self._care:
+            bits = diagrams.largest_at(diagrams.add(self._care, right, -1))
+            raise FalseWindow({leaf: diagrams.value_at(values[leaf], bits) for leaf in record.leaves})
+        values.setdefault(record.target, form)
 
     def _form(self, record: Record) -> Function:
         form = self._diagrams.total([self._values[read] for read in record.reads], record.weights, record.bias)

@@ -10,12 +10,12 @@ from reluc.backends.evaluators.lanes import Program, program_for
 from reluc.ir.arrays import Array
 from reluc.ir.network import with_neurons_read_out
 from reluc.ir.simulate import unpack
-from reluc.proof.blasting import as_gates, blasting_cost
 from reluc.proof.budget import Budget, Refuted
-from reluc.proof.exhaustive import OwnSupports, all_inputs_cost, expected_bits, is_wrong, run_all_inputs
+from reluc.proof.direct.blasting import as_gates, blasting_cost
+from reluc.proof.direct.exhaustive import OwnSupports, all_inputs_cost, expected_bits, is_wrong, run_all_inputs
+from reluc.proof.direct.integers import IntegerNetwork
 from reluc.proof.goals import Goals
-from reluc.proof.integers import IntegerNetwork
-from reluc.proof.sweeping import Sweeper, neighbours, varied_vectors
+from reluc.proof.search.sweeping import Sweeper, neighbours, varied_vectors
 
 _SUPPORT_LIMITS = (12, 20)
 _MOST_INPUTS = 40  # past which all inputs are never tried

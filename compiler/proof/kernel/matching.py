@@ -15,8 +15,8 @@ from reluc.ir.draft import BIAS, HEADER, NO_RECORD, TERMS
 from reluc.ir.jit import kernel, subkernel
 from reluc.ir.network import Certificate, Network
 from reluc.proof.budget import CertificateError
-from reluc.proof.equations import Equations
-from reluc.proof.facts import LEAST, MAX_REACH, MOST, RECORD, RECTIFIED
+from reluc.proof.kernel.equations import Equations
+from reluc.proof.kernel.facts import LEAST, MAX_REACH, MOST, RECORD, RECTIFIED
 
 UNBOUNDED: Final = 2**63 - 1
 
@@ -34,7 +34,7 @@ def match(network: Network, certificate: Certificate, equations: Equations) -> t
     """Which outputs equal those of the certificate's circuit; and for each neuron a proven bound, or UNBOUNDED."""
     rows, inputs, neurons, variables = network.rows, network.input_count, network.neurons, len(equations.facts)
     circuit, hints = certificate.circuit, (certificate.origins, certificate.offsets)
-    if (circuit.input_count, len(circuit.outputs)) != (inputs, len(rows) - neurons):
+    if circuit.interface.input_ranges != network.interface.input_ranges or len(circuit.outputs) != len(rows) - neurons:
         raise CertificateError("the certificate's circuit has other ports")
     if not rows.is_int64 or any(hint.shape != (neurons,) or hint.dtype != np.int64 for hint in hints):
         raise CertificateError("the certificate is for a network of other sizes, or other weights than integers")
@@ -42,7 +42,8 @@ def match(network: Network, certificate: Certificate, equations: Equations) -> t
     linear = equations.walked(np.arange(variables), np.zeros(0, np.int64), linear=True)
     terms[linear, _RANK] = np.arange(1, 1 + len(linear))
     values = np.zeros((inputs + neurons, 4), np.int64)
-    values[:inputs, _TERM], values[:inputs, _HIGH] = np.arange(1, 1 + inputs), 1
+    values[:inputs, _TERM] = np.arange(1, 1 + inputs)
+    values[:inputs, [_LOW, _HIGH]] = equations.facts[1 : 1 + inputs, [LEAST, MOST]]
     # A readout claims to be a literal: its node, or 1 minus that node.
     origins = np.concatenate([certificate.origins, circuit.outputs >> 1])
     offsets = np.concatenate([certificate.offsets, circuit.outputs & 1])
@@ -150,7 +151,7 @@ def _match_rows(
         reach = abs(float(low))
         for at in range(starts[row], starts[row + 1]):
             least, most = values[sources[at], _LOW], values[sources[at], _HIGH]
-            reach += abs(float(weights[at])) * float(most)
+            reach += abs(float(weights[at])) * float(max(most, -least))
             low += weights[at] * (least if weights[at] > 0 else most)
             high += weights[at] * (most if weights[at] > 0 else least)
         if reach > MAX_REACH:

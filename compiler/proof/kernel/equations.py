@@ -6,14 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from reluc.ir.arrays import Array
-from reluc.ir.circuit import Circuit
+from reluc.ir.circuit import CELL, CellKind, Circuit, starts_of
 from reluc.ir.draft import HEADER, NO_RECORD
-from reluc.proof import facts
-from reluc.proof.budget import Budget, CertificateError
-from reluc.proof.facts import DETAIL, LATEST, LEAST, MOST, REACH, RECORD, RECTIFIED, VARIABLES
+from reluc.proof.budget import Budget, CertificateError, FalseWindow
+from reluc.proof.kernel import facts
+from reluc.proof.kernel.facts import DETAIL, LATEST, LEAST, MOST, REACH, RECORD, RECTIFIED, VARIABLES
+from reluc.proof.kernel.shape import is_well_formed
 
 ONE = -1  # the key of a form's bias
 Form = dict[int, int]
+
+_CAUSES = {
+    facts.OVERFLOW: "its sums could overflow int64",
+    facts.BAD_RANGE: "its range does not follow by interval arithmetic",
+    facts.NEVER_SEEN: "no earlier record has this equation",
+    facts.NOT_NEW: "this rule is for definitions only",
+    facts.NOT_A_GATE: "its target is no gate",
+    facts.CYCLE: "the equations form a cycle through v{}",
+    facts.OPEN: "the window reaches the input v{}, which is no leaf",
+}
 
 
 class Record(NamedTuple):
@@ -40,14 +51,30 @@ class Record(NamedTuple):
 class Equations:
     """A well-formed circuit, a scanned log, and what the records before `progress[AT]` show."""
 
-    def __init__(self, circuit: Circuit, log: Array, variables: int, budget: Budget) -> None:
-        self.circuit, self.log, self.budget = circuit, log, budget
-        self.ops = np.ascontiguousarray(circuit.ops, np.uint8)
-        self.starts = np.ascontiguousarray(circuit.starts, np.int64)
-        self.operands = np.ascontiguousarray(circuit.operands, np.int32)
+    def __init__(self, circuit: Circuit, log: Array, budget: Budget) -> None:
+        if not is_well_formed(circuit) or log.ndim != 1 or log.dtype != np.int64:
+            raise CertificateError("the certificate's circuit or log is malformed")
+        self.circuit, self.log, self.budget = circuit, np.ascontiguousarray(log), budget
+        end, variables = facts.scan(self.log, 1 + circuit.input_count, circuit.nodes)
+        if end < len(log):
+            raise CertificateError(
+                f"the record at {end} is cut short, has an input as its target, or names an unknown rule or variable: "
+                f"{log[end : end + 24].tolist()}, with {variables} variables so far"
+            )
+        # The gates alone. Cells and their bits have no operands here, so a window takes them for inputs.
+        self.ops, lengths = np.ascontiguousarray(circuit.ops, np.uint8), np.diff(circuit.starts)
+        self.starts = starts_of(lengths * (self.ops < CELL))
+        self.operands = circuit.operands[np.repeat(self.ops < CELL, lengths)].astype(np.int32)
         self.facts = np.zeros((variables, 8), np.int64)
         self.facts[:, [RECORD, LATEST, RECTIFIED]] = NO_RECORD
-        self.facts[1 : circuit.nodes, [MOST, REACH]] = 1
+        self.facts[1 : circuit.nodes, MOST] = self.ops[1:] != CELL
+        for node, column in enumerate(circuit.interface.input_columns, 1):
+            self.facts[node, [LEAST, MOST]] = column.low, column.high
+        for node, cell in circuit.cells.items():
+            if cell.kind is CellKind.PACK:
+                low_bits, sign_bits = cell.word_widths
+                self.facts[node, [LEAST, MOST]] = -sign_bits << low_bits, (1 << low_bits) - 1
+        self.facts[:, REACH] = np.maximum(-self.facts[:, LEAST], self.facts[:, MOST])
         self.progress = np.zeros(5, np.int64)
         self.progress[VARIABLES] = circuit.nodes
         self.order = np.empty(variables, np.int64)
@@ -92,13 +119,14 @@ class Equations:
             len(roots), stops, linear,
         )  # fmt: skip
         if count < 0:
-            raise self.walk_error(-count)
+            raise self.error(-count)
         return self.order[:count]
 
-    def walk_error(self, status: int) -> CertificateError:
-        if status == facts.CYCLE:
-            return CertificateError(f"the equations form a cycle through v{self.progress[DETAIL]}")
-        return CertificateError(f"the window reaches the input v{self.progress[DETAIL]}, which is no leaf")
+    def error(self, status: int) -> CertificateError:
+        """What to raise for the status with which compiled code has stopped."""
+        if status == facts.FALSE_CASE:
+            return FalseWindow()
+        return CertificateError(_CAUSES[status].format(self.progress[DETAIL]))
 
     def substituted(self, form: Form, stops: Iterable[int] = ()) -> Form:
         """An equal form, without zero terms and without linear variables other than `stops`."""
