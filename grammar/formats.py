@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from reluc.grammar.options import ReadOptions
+from reluc.grammar.options import ReadOptions, texts_in
 from reluc.grammar.source import STANDARD_INPUT, Source
 from reluc.ir.collector import collector_paused
 from reluc.ir.errors import RelucError, suggestion
@@ -39,7 +39,7 @@ def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> Circuit:
     The options are the fields of `ReadOptions`.
     """
     chosen = _checked(options)
-    paths = [path for group in sources for path in ([group] if isinstance(group, str | os.PathLike) else group)]
+    paths = [path for group in sources for path in texts_in(group, "a source")]
     if not paths:
         raise RelucError("there is no file to read")
     names = {format_of(path, chosen.format) for path in paths}
@@ -49,10 +49,10 @@ def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> Circuit:
 
 
 def as_circuit(source: FilePath | Sequence[FilePath] | Circuit, **options: Any) -> Circuit:
-    """As `read`, but a Circuit will do too. Of the options only `unroll` bears on one."""
+    """As `read`, but a Circuit will do too. Of the options only `unroll` and `set` bear on one."""
     from reluc.ir.circuit import Circuit
 
-    return _unrolled(source, _checked(options)) if isinstance(source, Circuit) else read(source, **options)
+    return _specialised(source, _checked(options)) if isinstance(source, Circuit) else read(source, **options)
 
 
 @collector_paused()
@@ -61,7 +61,7 @@ def read_sources(sources: Sequence[Source], format: str, options: ReadOptions) -
         raise RelucError(f"a circuit in the {format} format is one file, and {len(sources)} were given")
     reader = getattr(import_module(f"reluc.grammar.{format}"), f"read_{format}")
     circuit: Circuit = reader(sources if format in _OF_SEVERAL_FILES else sources[0], options)
-    return _unrolled(replace(circuit, reader=circuit.reader or format), options)
+    return _specialised(replace(circuit, reader=circuit.reader or format), options)
 
 
 def _checked(options: dict[str, Any]) -> ReadOptions:
@@ -72,12 +72,16 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
-def _unrolled(circuit: Circuit, options: ReadOptions) -> Circuit:
-    if options.unroll is None:
-        return circuit
-    from reluc.grammar.unroll import unroll
+def _specialised(circuit: Circuit, options: ReadOptions) -> Circuit:
+    if options.unroll is not None:
+        from reluc.grammar.unroll import unroll
 
-    return unroll(circuit, options.unroll)
+        circuit = unroll(circuit, options.unroll)
+    if options.set:
+        from reluc.grammar.fixing import fix_inputs
+
+        circuit = fix_inputs(circuit, options.set)
+    return circuit
 
 
 def format_of(path: FilePath, format: str | None = None) -> str:

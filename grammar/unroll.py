@@ -6,9 +6,9 @@ from reluc.ir.arrays import Array
 from reluc.ir.cells import copy_nodes
 from reluc.ir.circuit import MAX_NODES, Circuit, moved
 from reluc.ir.errors import LimitError, RelucError
+from reluc.ir.folding import FoldingBuilder
 from reluc.ir.interface import Buses
 from reluc.ir.logic import FALSE
-from reluc.ir.node_builder import NodeBuilder
 
 MAX_CYCLES = 1_000_000
 
@@ -27,7 +27,7 @@ def unroll(circuit: Circuit, cycles: int) -> Circuit:
         len(labels) - len(interface.resets) for labels in (interface.inputs, interface.outputs)
     )
 
-    builder = NodeBuilder(interface.name)
+    builder = FoldingBuilder(interface.name)
     inputs = [[builder.input(_at(label, cycle)) for label in interface.inputs[:input_count]] for cycle in range(cycles)]
     state = [
         builder.input(_at(label, 0)) if reset is None else reset
@@ -47,6 +47,7 @@ def unroll(circuit: Circuit, cycles: int) -> Circuit:
         unrolled.interface,
         declared_input_buses=_repeated(interface.declared_input_buses, input_count, cycles),
         declared_output_buses=_repeated(interface.declared_output_buses, output_count, cycles),
+        signed_ports=frozenset(f"{name}@{cycle}" for name in interface.signed_ports for cycle in range(cycles)),
     )
     return replace(unrolled, interface=ports, reader=circuit.reader)
 
