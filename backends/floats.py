@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from reluc.backends.ranges import is_fitted
 from reluc.backends.tensors import stage_rows, tensor_values
 from reluc.ir.arrays import Array
 from reluc.ir.errors import LimitError, RelucError
@@ -26,15 +25,15 @@ def float_type(network: Network, dtype: Any, inexact: bool, offered: Collection[
     """The name of the type to use: `dtype`, else float64 if the network was compiled for it, else float32."""
     stats = stats_of(network)
     if dtype is None:
-        budget = network.notes.get("precision_budget")
+        budget = network.meaning.precision_budget
         wide = budget in range(FLOAT_TYPES["float32"].significand_bits + 1, FLOAT_TYPES["float64"].significand_bits + 1)
         dtype = "float64" if wide else "float32"
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
     if name not in offered:
         raise RelucError(f'the float types here are {", ".join(offered)}, not "{name}"')
-    if name in stats.exact_in or (inexact and is_fitted(network)):
+    if name in stats.exact_in or (inexact and network.meaning.real_data):
         return name
-    if is_fitted(network):
+    if network.meaning.real_data:
         raise LimitError(
             f"{name} would round this network, which is fitted to real data; "
             "a .json file keeps it exact, and --inexact (inexact=True in Python) accepts the rounding"

@@ -5,7 +5,8 @@ and any neuron of an earlier layer. After the neurons' rows comes one affine rea
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -32,16 +33,49 @@ class Certificate:
     offsets: Array  # int64 [neurons]
 
 
+class Domain(StrEnum):
+    """The inputs on which a network's ranges hold."""
+
+    BITS = "bits"
+    INTEGERS = "integers"  # within `Interface.input_ranges`
+    REAL = "real"  # it has no ranges
+
+
+class Front(StrEnum):
+    """What a network on bits promises for other real inputs."""
+
+    PLAIN = "plain"  # nothing
+    SNAPPED = "snapped"  # it rounds them, and its last output says how far they are from bits
+    HARDENED = "hardened"  # it rounds them, and fades its outputs where one is near 1/2
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What the weights do not show. A pass that keeps a network's function keeps this too."""
+
+    real_data: bool = False  # it is for any real inputs, as a fitted network is
+    scores: bool = False  # its outputs are not its ports' bits or integers but any numbers, as a trained network's are
+    front: Front = Front.PLAIN
+    precision_budget: int | None = None  # the bits that it was compiled for; None is unbounded
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     interface: Interface
     rows: Rows
     layers: Array  # int64: layer k holds the neurons layers[k]:layers[k + 1]
-    upper: Array | None  # for each neuron, a proven bound on 0/1 inputs, as `exact_array` makes it; None on real data
+    upper: Array | None  # for each neuron, a proven bound on the domain, as `exact_array` makes it; None if unknown
     net_names: Sequence[str] = ()  # the source's nets that survive
     net_rows: Rows = field(default_factory=lambda: Rows.of([]))  # the form that holds each of them
     certificate: Certificate | None = None
-    notes: Mapping[str, Any] = field(default_factory=dict)  # how it was compiled; plain JSON values
+    notes: Mapping[str, Any] = field(default_factory=dict)  # how it was compiled; plain JSON values, for people
+    meaning: Meaning = Meaning()
+
+    @property
+    def domain(self) -> Domain:
+        if self.meaning.real_data:
+            return Domain.REAL
+        return Domain.INTEGERS if self.interface.has_integer_ports else Domain.BITS
 
     @property
     def input_count(self) -> int:
@@ -64,9 +98,9 @@ def with_neurons_read_out(network: Network) -> Network:
     rows, neurons, ports = network.rows, network.neurons, network.interface
     naming = Rows.naming(np.arange(neurons) + network.input_count)
     rows = Rows.stacked([rows.picked(np.arange(neurons)), naming, rows.picked(np.arange(neurons, len(rows)))])
-    return Network(
-        Interface(ports.name, ports.inputs, ("",) * neurons + ports.outputs), rows, network.layers, network.upper
-    )
+    outputs = ("",) * neurons + ports.outputs
+    ports = replace(ports, outputs=outputs, declared_output_buses={}, output_columns=(), resets=())
+    return Network(ports, rows, network.layers, network.upper, meaning=replace(network.meaning, scores=True))
 
 
 def in_layers(

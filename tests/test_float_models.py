@@ -14,6 +14,7 @@ from sample_networks import parity_chain, random_mlp, random_network, scaled, wi
 from reluc.api.model import Model
 from reluc.backends.onnx_model import to_onnx
 from reluc.ir.errors import RelucError
+from reluc.ir.network import Meaning
 
 
 def run_onnx(model, vectors):
@@ -61,13 +62,13 @@ def test_a_type_that_could_round_is_refused_even_on_request(tmp_path, suffix, we
 
 
 def test_a_network_compiled_for_float64_is_written_in_it():
-    network = replace(scaled(2**40 + 1), notes={"precision_budget": 53})
+    network = replace(scaled(2**40 + 1), meaning=Meaning(precision_budget=53))
     assert run_onnx(to_onnx(network), np.ones((1, 1))).tolist() == [[2**40 + 1]]
     assert run_onnx(to_onnx(scaled(2**24)), np.ones((1, 1))).dtype == np.float32
 
 
 def test_a_fitted_network_is_rounded_only_on_request():
-    fitted = replace(scaled(Fraction(1, 3)), upper=None)
+    fitted = replace(scaled(Fraction(1, 3)), upper=None, meaning=Meaning(real_data=True))
     with pytest.raises(RelucError, match="--inexact"):
         to_onnx(fitted)
     assert run_onnx(to_onnx(fitted, "float64", inexact=True), np.ones((1, 1))).tolist() == [[1 / 3]]

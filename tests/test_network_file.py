@@ -13,7 +13,6 @@ from sample_networks import parity_chain, random_network
 
 import reluc
 from reluc.api.model import Model
-from reluc.backends.ranges import is_fitted
 from reluc.ir.errors import RelucError
 from reluc.ir.network_builder import NetworkBuilder
 
@@ -79,7 +78,7 @@ def test_a_bare_file_runs_where_intervals_diverge(tmp_path):
     builder.output("y", bit)
     loaded = edited(builder.finish(), tmp_path, lambda d: [d.pop(key) for key in ("ranges", "digest", "domain")])
     vectors = np.random.default_rng(0).integers(0, 2, (500, 1))
-    assert loaded.upper is None and not is_fitted(loaded)
+    assert loaded.upper is None and loaded.domain == "bits"
     assert (loaded(vectors) == vectors).all()
 
 

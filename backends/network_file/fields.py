@@ -4,7 +4,7 @@ from typing import Any
 
 from reluc.ir.errors import RelucError
 
-_KINDS = {dict: "an object", list: "a list", str: "a string", int: "an integer"}
+_KINDS = {dict: "an object", list: "a list", str: "a string", int: "an integer", bool: "true or false"}
 _REQUIRED: Any = object()
 
 

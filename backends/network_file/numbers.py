@@ -9,6 +9,7 @@ import numpy as np
 from reluc.ir.affine import Number
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
+from reluc.ir.interface import Interface
 from reluc.ir.rows import Rows, exact_array
 
 _PLAIN_LIMIT = 2**53  # a reader that uses doubles would round larger integers
@@ -52,10 +53,18 @@ def _parsed(value: Any, what: str) -> Number:
     raise RelucError(f'{what} holds {value!r:.40}, which is neither an integer below 2^53 nor a string "p" or "p/q"')
 
 
-def digest(inputs: int, rows: Rows, upper: Array | None) -> str:
+def digest(interface: Interface, rows: Rows, upper: Array | None) -> str:
     """A hash of what a network computes and of its ranges, whatever the layout of its file."""
+    domain = [end for column in interface.input_columns for end in (column.low, column.high)]
     state = hashlib.sha256()
-    for numbers in (np.array([inputs]), rows.starts, rows.sources, rows.weights, rows.biases, upper):
+    for numbers in (
+        np.array([len(interface.inputs), *domain]),
+        rows.starts,
+        rows.sources,
+        rows.weights,
+        rows.biases,
+        upper,
+    ):
         if numbers is None:
             continue
         if numbers.dtype == object:

@@ -1,6 +1,6 @@
 """Writing the network file, a node a line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import orjson
@@ -8,19 +8,19 @@ import orjson
 from reluc.backends.floats import stats_of
 from reluc.backends.network_file import FORMAT, VERSION
 from reluc.backends.network_file.certificate import packed_certificate
-from reluc.backends.network_file.numbers import digest, spelt
-from reluc.backends.ranges import is_fitted
+from reluc.backends.network_file.numbers import digest, spelt, spelt_number
+from reluc.backends.network_file.ports import meaning_entry, port_entries, ports_digest
 from reluc.backends.tensors import Concatenations, stage_rows
-from reluc.ir.interface import Buses
 from reluc.ir.network import Network
 
 
 def write(network: Network, file: BinaryIO) -> None:
     interface = network.interface
+    source, result = port_entries(interface)
     file.write(b'{"format":%s,"version":%d,\n' % (_json(FORMAT), VERSION))
     file.write(b'"graph":{"name":%s,\n' % _json(interface.name))
-    file.write(b'"input":[%s],\n' % _json(_port("x", interface.inputs, interface.declared_input_buses)))
-    file.write(b'"output":[%s],\n"node":[' % _json(_port("y", interface.outputs, interface.declared_output_buses)))
+    file.write(b'"input":[%s],\n' % _json(source))
+    file.write(b'"output":[%s],\n"node":[' % _json(result))
     for index, node in enumerate(_nodes(network)):
         file.write((b",\n" if index else b"\n") + _json(node))
     file.write(b"]}")
@@ -32,10 +32,6 @@ def write(network: Network, file: BinaryIO) -> None:
 
 def _json(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _port(name: str, labels: Sequence[str], buses: Buses) -> dict[str, Any]:
-    return {"name": name, "labels": labels} | ({"buses": dict(buses)} if buses else {})
 
 
 def _nodes(network: Network) -> Iterator[dict[str, Any]]:
@@ -63,10 +59,13 @@ def _nodes(network: Network) -> Iterator[dict[str, Any]]:
 
 
 def _further_keys(network: Network) -> Iterator[tuple[str, Any]]:
-    yield "domain", "real" if is_fitted(network) else "bits"
+    yield "domain", network.domain
+    if meaning := meaning_entry(network.meaning):
+        yield "meaning", meaning
     if network.interface.resets:
-        yield "resets", network.interface.resets
-    yield "digest", digest(network.input_count, network.rows, network.upper)
+        yield "resets", [None if reset is None else spelt_number(reset) for reset in network.interface.resets]
+    yield "digest", digest(network.interface, network.rows, network.upper)
+    yield "ports_digest", ports_digest(network.interface, network.meaning)
     if network.notes:
         yield "notes", dict(network.notes)
     if network.upper is not None:

@@ -22,7 +22,7 @@ from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError, suggestion
 from reluc.ir.interface import Interface
-from reluc.ir.network import Network
+from reluc.ir.network import Meaning, Network
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.ir.settings import Settings
 
@@ -65,7 +65,9 @@ def fit(
     if interpolant.values(places) != wanted:
         raise MismatchError("the fitted network misses a point")
     interface = Interface(points.name, tuple(points.labels[:inputs]), tuple(points.labels[inputs:]))
-    network = replace(_network(interface, weights, interpolant), upper=None)
+    network = replace(
+        _network(interface, weights, interpolant), upper=None, meaning=Meaning(real_data=True, scores=True)
+    )
     notes = {"widths": list(widths), "points": len(rows), "check": f"zero error at all {len(rows):,} points"}
     notes |= {f"{dtype}_error": float_error(network, rows, dtype) for dtype in ("float32", "float64")}
     return Model.of(replace(network, notes=notes))

@@ -1,0 +1,132 @@
+"""The file's account of a network's ports and of what its numbers mean."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import pairwise
+from typing import Any
+
+import orjson
+
+from reluc.backends.network_file.fields import field, list_field
+from reluc.backends.network_file.numbers import parsed
+from reluc.ir.errors import RelucError
+from reluc.ir.interface import MAX_COLUMN_WIDTH, Buses, Column, Interface, buses_of
+from reluc.ir.network import Domain, Front, Meaning
+
+_TOP = "the file"
+
+
+def port_entries(interface: Interface) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The graph's input and its output."""
+
+    def entry(name: str, labels: Sequence[str], buses: Buses, ports: Buses, columns: Sequence[Column]) -> Any:
+        if columns:
+            return {"name": name, "labels": labels, "columns": [column._asdict() for column in columns]}
+        further = {"buses": dict(buses), "signed": sorted(port for port in interface.signed_ports if port in ports)}
+        return {"name": name, "labels": labels} | {key: value for key, value in further.items() if value}
+
+    return (
+        entry("x", interface.inputs, interface.declared_input_buses, interface.input_ports, interface.input_columns),
+        entry(
+            "y", interface.outputs, interface.declared_output_buses, interface.output_ports, interface.output_columns
+        ),
+    )
+
+
+def meaning_entry(meaning: Meaning) -> dict[str, Any]:
+    """What differs from the defaults. The key "domain" tells of real data."""
+    usual = asdict(Meaning(real_data=meaning.real_data, scores=meaning.real_data))
+    return {key: value for key, value in asdict(meaning).items() if value != usual[key]}
+
+
+def ports_digest(interface: Interface, meaning: Meaning) -> str:
+    """A hash of all that decides how a network's inputs and outputs are read."""
+    entries = [{**entry, "name": None} for entry in port_entries(interface)]
+    facts = [entries, interface.resets, meaning.real_data, meaning.scores, meaning.front]
+    return hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def ports_are_intact(document: dict[str, Any], interface: Interface, meaning: Meaning) -> bool:
+    if "ports_digest" in document:
+        return bool(document["ports_digest"] == ports_digest(interface, meaning))
+    # The first release wrote no such digest. Its buses were unsigned runs of their own labels, in order.
+    sides = (interface.inputs, interface.declared_input_buses), (interface.outputs, interface.declared_output_buses)
+    return not interface.signed_ports and all(
+        all(first + 1 == second for first, second in pairwise(bus)) and all(name in labels[at] for at in bus)
+        for labels, buses in sides
+        for name, bus in buses.items()
+    )
+
+
+def read_interface(name: str, source: Any, result: Any, document: Any) -> Interface:
+    inputs, input_buses, signed_inputs, input_columns = _side(source, "the input")
+    outputs, output_buses, signed_outputs, output_columns = _side(result, "the output")
+    if inputs and outputs and bool(input_columns) != bool(output_columns):
+        raise RelucError('either both the input and the output have "columns", or neither has')
+    listed = field(document, "resets", list, _TOP, [])
+    if len(listed) > min(len(inputs), len(outputs)):
+        raise RelucError('"resets" lists more flip-flops than there are inputs or outputs')
+    resets = tuple(None if reset is None else parsed([reset], '"resets"').item() for reset in listed)
+    signed = frozenset(signed_inputs + signed_outputs)
+    interface = Interface(
+        name, inputs, outputs, input_buses, output_buses, resets, signed, input_columns, output_columns
+    )
+    for reset, (low, high) in zip(resets, interface.input_ranges[len(inputs) - len(resets) :], strict=True):
+        if reset is not None and not (type(reset) is int and low <= reset <= high):
+            raise RelucError(f'"resets" holds {reset} where it must hold null or an integer in {low}..{high}')
+    return interface
+
+
+def _side(port: Any, where: str) -> tuple[tuple[str, ...], Buses, list[str], tuple[Column, ...]]:
+    """Its labels, buses, signed ports and columns."""
+    labels = tuple(list_field(port, "labels", str, where))
+    if "columns" in port:
+        columns = tuple(_column(entry, where) for entry in list_field(port, "columns", dict, where, len(labels)))
+        buses = buses_of(columns)
+        for name, bus in buses.items():
+            place = 0
+            for column in (columns[at] for at in bus):
+                if column.place != place or (column.signed and column is not columns[bus[-1]]):
+                    raise RelucError(f'the columns of "{name:.40}" must adjoin from place 0, with any sign in the last')
+                place += column.width
+        return labels, buses, [column.port for column in columns if column.signed], columns
+    listed = field(port, "buses", dict, where, {})
+    buses = {name: tuple(list_field(listed, name, int, f"the buses of {where}")) for name in listed}
+    taken: set[int] = set()
+    for name, positions in buses.items():
+        for position in positions:
+            if not 0 <= position < len(labels):
+                raise RelucError(f'bus "{name:.40}" of {where} has a position outside its {len(labels):,} labels')
+            if position in taken:
+                raise RelucError(f'position {position} comes twice in the buses of {where}, last in "{name:.40}"')
+            taken.add(position)
+    return labels, buses, list_field(port, "signed", str, where) if "signed" in port else [], ()
+
+
+def _column(entry: dict[str, Any], side: str) -> Column:
+    where = f"a column of {side}"
+    column = Column(*(field(entry, key, kind, where) for key, kind in Column.__annotations__.items()))
+    if not 1 <= column.width <= MAX_COLUMN_WIDTH:
+        raise RelucError(f'"width" of {where} must lie in 1..{MAX_COLUMN_WIDTH}')
+    return column
+
+
+def read_meaning(document: dict[str, Any], notes: dict[str, Any], interface: Interface) -> Meaning:
+    """The first release kept two of these facts among the notes, from which they are taken out."""
+    usual = Domain.INTEGERS if interface.has_integer_ports else Domain.BITS
+    domain = field(document, "domain", str, _TOP, usual)
+    if domain not in (usual, Domain.REAL):
+        raise RelucError(f'"domain" must be "{usual}" or "real" for these ports')
+    entry, where = field(document, "meaning", dict, _TOP, {}), '"meaning"'
+    noted = {"precision_budget": notes.pop("precision_budget", None)}
+    noted["front"] = Front.SNAPPED.value if notes.pop("snapped", None) else None
+    entry = noted | entry
+    front = field(entry, "front", str, where, Front.PLAIN)
+    if front not in Front:
+        raise RelucError(f'"front" of {where} must be one of {", ".join(Front)}')
+    budget = field(entry, "precision_budget", int, where, None)
+    if budget is not None and budget < 1:
+        raise RelucError(f'"precision_budget" of {where} must be 1 or more')
+    real_data = domain == Domain.REAL
+    return Meaning(real_data, field(entry, "scores", bool, where, real_data), Front(front), budget)
