@@ -23,15 +23,17 @@ def stats_of(network: Network) -> Stats:
 
 def float_type(network: Network, dtype: Any, inexact: bool, offered: Collection[str] = FILE_TYPES) -> str:
     """The name of the type to use: `dtype`, else float64 if the network was compiled for it, else float32."""
-    stats = stats_of(network)
+    stats, trained_in = stats_of(network), network.meaning.float_type
     if dtype is None:
         budget = network.meaning.precision_budget
         wide = budget in range(FLOAT_TYPES["float32"].significand_bits + 1, FLOAT_TYPES["float64"].significand_bits + 1)
-        dtype = "float64" if wide else "float32"
+        dtype = trained_in if trained_in in offered else "float64" if wide else "float32"
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
     if name not in offered:
         raise RelucError(f'the float types here are {", ".join(offered)}, not "{name}"')
     if name in stats.exact_in or (inexact and network.meaning.real_data):
+        return name
+    if trained_in and _holds_weights(network, name, trained_in):
         return name
     if network.meaning.real_data:
         raise LimitError(
@@ -49,6 +51,15 @@ def float_type(network: Network, dtype: Any, inexact: bool, offered: Collection[
     else:
         advice = f"only a .json file keeps it exact, unless it is compiled again with --precision {name}"
     raise LimitError(f"{name} could give a wrong bit for this network: {reason}; {advice}")
+
+
+def _holds_weights(network: Network, name: str, trained_in: str) -> bool:
+    """Whether this type is as wide as the one that a network was trained in, and rounds none of its weights."""
+    if any(ours < theirs for ours, theirs in zip(FLOAT_TYPES[name], FLOAT_TYPES[trained_in], strict=True)):
+        return False
+    carrier = name if name in FILE_TYPES else "float32"  # NumPy has no bfloat16
+    numbers = network.rows.weights, network.rows.biases
+    return all(as_floats(part, carrier).tolist() == part.tolist() for part in numbers)
 
 
 def as_floats(numbers: Array, dtype: str) -> Array:

@@ -57,6 +57,8 @@ class Meaning:
     scores: bool = False  # its outputs are not its ports' bits or integers but any numbers, as a trained network's are
     front: Front = Front.PLAIN
     precision_budget: int | None = None  # the bits that it was compiled for; None is unbounded
+    float_type: str | None = None  # the type that it was trained and read in, whose rounding its users accept
+    signs_known: bool = True  # whether a port that is not among `signed_ports` is known to be unsigned
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Building a Network neuron by neuron, with weights of any size."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,7 +10,7 @@ from reluc.ir import gadgets
 from reluc.ir.affine import Affine, Number, constant, variable
 from reluc.ir.errors import RelucError
 from reluc.ir.interface import Interface
-from reluc.ir.network import Network, in_layers
+from reluc.ir.network import Meaning, Network, in_layers
 from reluc.ir.rows import Rows, exact_array
 
 
@@ -64,9 +65,10 @@ class NetworkBuilder:
 
     def finish(self, interface: Interface | None = None, levels: Sequence[int] | None = None) -> Network:
         """The network, under the labels given so far or a source's `interface`. `levels` fixes each neuron's layer."""
-        return in_layers(
+        network = in_layers(
             interface or Interface(self.name, tuple(self._inputs), tuple(self._outputs)),
             Rows.of(self._neurons + self._readouts),
             exact_array([max(form.high, 0) for form in self._neurons]),
             levels=None if levels is None else np.array(levels, np.int64),
         )
+        return replace(network, meaning=Meaning(signs_known=interface is not None))

@@ -73,7 +73,7 @@ def test_a_fitted_network_is_rounded_only_on_request():
         to_onnx(fitted)
     assert run_onnx(to_onnx(fitted, "float64", inexact=True), np.ones((1, 1))).tolist() == [[1 / 3]]
     with pytest.raises(RelucError, match="too large"):
-        to_onnx(replace(scaled(2**200), upper=None), inexact=True)
+        to_onnx(replace(scaled(2**200), upper=None, meaning=fitted.meaning), inexact=True)
 
 
 def test_safetensors_name_the_ports_and_repeat_their_bytes(tmp_path):

@@ -13,18 +13,20 @@ from reluc.backends.network_file.numbers import parsed
 from reluc.ir.errors import RelucError
 from reluc.ir.interface import MAX_COLUMN_WIDTH, Buses, Column, Interface, buses_of
 from reluc.ir.network import Domain, Front, Meaning
+from reluc.ir.number_types import FLOAT_TYPES
 
 _TOP = "the file"
 
 
-def port_entries(interface: Interface) -> tuple[dict[str, Any], dict[str, Any]]:
+def port_entries(interface: Interface, meaning: Meaning) -> tuple[dict[str, Any], dict[str, Any]]:
     """The graph's input and its output."""
 
     def entry(name: str, labels: Sequence[str], buses: Buses, ports: Buses, columns: Sequence[Column]) -> Any:
         if columns:
             return {"name": name, "labels": labels, "columns": [column._asdict() for column in columns]}
-        further = {"buses": dict(buses), "signed": sorted(port for port in interface.signed_ports if port in ports)}
-        return {"name": name, "labels": labels} | {key: value for key, value in further.items() if value}
+        found: dict[str, Any] = {"name": name, "labels": labels} | ({"buses": dict(buses)} if buses else {})
+        signed = sorted(port for port in interface.signed_ports if port in ports)
+        return found | ({"signed": signed} if signed or meaning.signs_known else {})
 
     return (
         entry("x", interface.inputs, interface.declared_input_buses, interface.input_ports, interface.input_columns),
@@ -35,14 +37,14 @@ def port_entries(interface: Interface) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def meaning_entry(meaning: Meaning) -> dict[str, Any]:
-    """What differs from the defaults. The key "domain" tells of real data."""
-    usual = asdict(Meaning(real_data=meaning.real_data, scores=meaning.real_data))
+    """What differs from the defaults. The key "domain" tells of real data, and the ports tell of signs."""
+    usual = asdict(Meaning(meaning.real_data, scores=meaning.real_data, signs_known=meaning.signs_known))
     return {key: value for key, value in asdict(meaning).items() if value != usual[key]}
 
 
 def ports_digest(interface: Interface, meaning: Meaning) -> str:
     """A hash of all that decides how a network's inputs and outputs are read."""
-    entries = [{**entry, "name": None} for entry in port_entries(interface)]
+    entries = [{**entry, "name": None} for entry in port_entries(interface, meaning)]
     facts = [entries, interface.resets, meaning.real_data, meaning.scores, meaning.front]
     return hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
@@ -112,7 +114,7 @@ def _column(entry: dict[str, Any], side: str) -> Column:
     return column
 
 
-def read_meaning(document: dict[str, Any], notes: dict[str, Any], interface: Interface) -> Meaning:
+def read_meaning(document: dict[str, Any], notes: dict[str, Any], interface: Interface, source: Any) -> Meaning:
     """The first release kept two of these facts among the notes, from which they are taken out."""
     usual = Domain.INTEGERS if interface.has_integer_ports else Domain.BITS
     domain = field(document, "domain", str, _TOP, usual)
@@ -128,5 +130,9 @@ def read_meaning(document: dict[str, Any], notes: dict[str, Any], interface: Int
     budget = field(entry, "precision_budget", int, where, None)
     if budget is not None and budget < 1:
         raise RelucError(f'"precision_budget" of {where} must be 1 or more')
-    real_data = domain == Domain.REAL
-    return Meaning(real_data, field(entry, "scores", bool, where, real_data), Front(front), budget)
+    float_type = field(entry, "float_type", str, where, None)
+    if float_type not in (None, *FLOAT_TYPES):
+        raise RelucError(f'"float_type" of {where} must be one of {", ".join(FLOAT_TYPES)}')
+    real_data, signs_known = domain == Domain.REAL, "signed" in source or interface.has_integer_ports
+    scores = field(entry, "scores", bool, where, real_data)
+    return Meaning(real_data, scores, Front(front), budget, float_type, signs_known)

@@ -29,8 +29,6 @@ class NetworkFile(NamedTuple):
 def read_network(path: PathLike, certificate: bool = True) -> NetworkFile:
     name = os.fspath(path)
     try:
-        if name.lower().endswith((".onnx", ".safetensors")):
-            raise RelucError("reluc writes this format and does not read it; use the network's .json file")
         return parse_network(read_bytes(path), certificate)
     except RelucError as error:
         error.file = name
@@ -77,7 +75,7 @@ def _with_claims(network: Network, document: dict[str, Any]) -> Network:
     ranges = field(document, "ranges", list, _TOP, None)
     upper = None if ranges is None else parsed(ranges, '"ranges"')
     notes = field(document, "notes", dict, _TOP, {})
-    network = replace(network, meaning=read_meaning(document, notes, network.interface))
+    network = replace(network, meaning=read_meaning(document, notes, network.interface, document["graph"]["input"][0]))
     if document.get("digest") == digest(network.interface, network.rows, upper):
         if upper is not None and (len(upper) != neurons or (upper < 0).any()):
             raise RelucError(f'"ranges" must hold a bound of 0 or more for each of the {neurons:,} neurons')

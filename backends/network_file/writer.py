@@ -16,7 +16,7 @@ from reluc.ir.network import Network
 
 def write(network: Network, file: BinaryIO) -> None:
     interface = network.interface
-    source, result = port_entries(interface)
+    source, result = port_entries(interface, network.meaning)
     file.write(b'{"format":%s,"version":%d,\n' % (_json(FORMAT), VERSION))
     file.write(b'"graph":{"name":%s,\n' % _json(interface.name))
     file.write(b'"input":[%s],\n' % _json(source))

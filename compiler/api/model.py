@@ -114,9 +114,9 @@ class Model(Network):
 
 def load(path: PathLike, certificate: bool = True) -> Model:
     """Read a network file. Only a proof needs the `certificate`, and leaving it out saves time and memory."""
-    from reluc.backends.network_file.reader import read_network
+    from reluc.backends.importers import import_network
 
-    network, stated_precision = read_network(path, certificate)
+    network, stated_precision = import_network(path, certificate)
     return Model(**_fields(network), stated_precision=stated_precision)
 
 
