@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 def summary(model: Model) -> dict[str, Any]:
     """One flat object: the name, the measures, then the notes, which cannot displace a measure."""
     facts = {"name": model.interface.name, **asdict(model.stats), "flip_flops": len(model.interface.resets)}
+    facts["precision_budget"] = model.meaning.precision_budget
+    if model.meaning.front != "plain":
+        facts[model.meaning.front] = True
     for key, value in model.notes.items():
         entries = {f"{key}_{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
         facts = facts | entries | facts

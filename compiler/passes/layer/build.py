@@ -7,7 +7,7 @@ import numpy as np
 from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError, RelucError
 from reluc.ir.measures import signed_totals
-from reluc.ir.network import Network
+from reluc.ir.network import Front, Network
 from reluc.ir.settings import Settings
 from reluc.lowering.flatten import flatten
 from reluc.lowering.gates import lower_gates
@@ -34,12 +34,12 @@ def layered(design: Draft | Network, settings: Settings) -> Network:
         raise RelucError("the network has no proven ranges, and a ReLU cannot copy an input that may be negative")
     graph = of_network(design, settings.largest_total)
     # Partial sums and words rely on the ranges, which a snapped network leaves on real inputs.
-    is_ordinary = design.rows.is_int64 and design.upper.dtype == np.int64 and not design.notes.get("snapped")
+    is_ordinary = design.rows.is_int64 and design.upper.dtype == np.int64 and design.meaning.front is Front.PLAIN
     if is_ordinary and (result := _within_limits(graph, settings)):
-        return replace(result, notes=design.notes)
+        return replace(result, notes=design.notes, meaning=design.meaning)
     for node in graph.nodes:
         node.whole, node.caution = True, 2
-    return replace(_emitted(graph, 0).network, notes=design.notes)
+    return replace(_emitted(graph, 0).network, notes=design.notes, meaning=design.meaning)
 
 
 def _within_limits(graph: Graph, settings: Settings) -> Network | None:

@@ -11,7 +11,7 @@ from reluc.ir.draft import Draft, DraftEditor
 from reluc.ir.interface import Interface
 from reluc.ir.liveness import live_equations
 from reluc.ir.network import Certificate, Network
-from reluc.proof.facts import scan
+from reluc.proof.kernel.facts import scan
 
 _LONGEST_MERGED = 64  # terms; keeps chains of sums from taking quadratic time
 

@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from reluc.backends.ranges import is_fitted
 from reluc.ir.affine import Affine, total, variable
 from reluc.ir.errors import RelucError
-from reluc.ir.network import Network, in_layers
+from reluc.ir.network import Front, Network, in_layers
 from reluc.ir.rows import Rows, exact_array
 
 
 def snapped(network: Network) -> Network:
     """A layered network stays layered, at one more neuron in each layer."""
-    if is_fitted(network):
+    if network.meaning.real_data:
         raise RelucError('pass "snap" rounds inputs to bits, and this network is fitted to real data')
     n, neurons, depth = network.input_count, network.neurons, len(network.layers) - 1
     inputs, hinges = [variable(at) for at in range(n)], [variable(n + at) for at in range(n)]
@@ -55,4 +54,4 @@ def snapped(network: Network) -> Network:
     result = in_layers(
         interface, Rows.stacked(rows), upper, network.net_names, net_rows, None, np.concatenate(levels).astype(np.int64)
     )
-    return replace(result, notes={**network.notes, "snapped": True})
+    return replace(result, notes=network.notes, meaning=replace(network.meaning, front=Front.SNAPPED))
