@@ -23,11 +23,13 @@ def _together(*options: Decorator) -> Decorator:
 
 
 def _assignments(_: click.Context, option: click.Parameter, items: tuple[str, ...]) -> dict[str, str]:
-    assigned = {}
+    assigned: dict[str, str] = {}
     for item in items:
         name, equals, value = item.partition("=")
-        if not equals and option.name == "parameters":
-            raise click.BadParameter(f'"{item}" is not NAME=VALUE')
+        if not equals and option.name != "defines":
+            raise click.BadParameter(f'"{item}" is not {option.metavar}')
+        if option.name == "set" and assigned.get(name.strip(), value) != value:
+            raise click.BadParameter(f'"{name.strip()}" is given two values')
         assigned[name.strip()] = value if equals else "1"
     return assigned
 
@@ -74,6 +76,7 @@ read_options = _together(
         metavar="FILE",
         help="A Liberty file that defines the cells.",
     ),
+    click.option("--cells", metavar="VENDOR", help="Define a vendor's primitives, as in xilinx."),
     click.option(
         "--flip-flop",
         "flip_flops",
@@ -83,6 +86,13 @@ read_options = _together(
     ),
     click.option("--mux-order", metavar="ORDER", help="The operands of Bench's MUX, as in s10: select, if 1, if 0."),
     click.option("--unroll", type=click.IntRange(1), metavar="K", help="Compile K clock cycles from the reset state."),
+    click.option(
+        "--set",
+        multiple=True,
+        callback=_assignments,
+        metavar="PORT=VALUE",
+        help="Tie an input port or bit to a constant. Under --unroll, PORT is every cycle and PORT@2 is one.",
+    ),
 )
 
 # The keywords of `compile` that steer and limit the passes.
@@ -99,10 +109,27 @@ settings_options = _together(
         metavar="TYPE|BITS",
         shell_complete=completion.precisions,
         help="Stay exact in float32 (the default), float64, float16, bfloat16, tf32 or so many bits; "
-        "'exact' lifts the limit.",
+        "'exact' lifts the limit. Without this option, a layered network is exact in TF32 products too.",
     ),
     click.option("--max-fan-in", type=int, metavar="K", help="At most K weights in a row."),
     click.option("--layered", is_flag=True, help="Make a plain multilayer perceptron, with no skip connections."),
+    click.option(
+        "--width",
+        type=click.IntRange(1),
+        metavar="W",
+        help="Give each hidden layer exactly W neurons. Implies --layered.",
+    ),
+    click.option(
+        "--depth", type=click.IntRange(1), metavar="D", help="Make exactly D hidden layers. Implies --layered."
+    ),
+    click.option(
+        "--ports",
+        type=click.Choice(["bits", "integers"]),
+        default="bits",
+        show_default=True,
+        help="With integers, each bus is one input or output that holds its number.",
+    ),
+    click.option("--harden", is_flag=True, help="Make real-valued queries reveal no more than queries on bits."),
     click.option(
         "--keep",
         multiple=True,
@@ -110,7 +137,9 @@ settings_options = _together(
         metavar="NAMES",
         help="Nets or buses that must survive, separated by commas.",
     ),
-    click.option("--seed", type=int, default=0, help="Seeds the passes and the test vectors."),
+    click.option(
+        "--seed", type=int, help="Seeds the passes and the test vectors. By default 0, and a fresh one for disguise."
+    ),
     click.option(
         "--check-each",
         "check",

@@ -1,33 +1,35 @@
 """One compile, from a source to a checked network."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from reluc.api.model import Model
 from reluc.api.progress import progress
 from reluc.api.sources import as_design
-from reluc.backends.files import PathLike
-from reluc.flow.assurance import assure
+from reluc.flow.assurance import assure, check_pass
 from reluc.flow.kept_nets import kept_bits, with_kept_outputs, without_kept_outputs
-from reluc.flow.pipeline import as_network, chosen_passes, describe
+from reluc.flow.pipeline import as_network, chosen_passes
 from reluc.flow.routes import Step, best_route, straight_route, take_step
 from reluc.flow.warm_up import warm_up
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
 from reluc.ir.network import Network
-from reluc.ir.settings import Settings, precision_bits
+from reluc.ir.number_types import FLOAT_TYPES
+from reluc.ir.settings import DEFAULT_OPERAND_BITS, Settings, precision_bits
 from reluc.ir.simulate import random_vectors, unpack
 from reluc.passes import Design, Pass
 from reluc.passes.disguise import Disguise
 from reluc.passes.layer import Layer
-from reluc.proof.testing import check as check_network
 
 _AGREEMENT_VECTORS = 32
+_DEFAULT_BITS = FLOAT_TYPES["float32"].significand_bits
+_FRESH_SEED_BITS = 63  # too many to guess, and still an int64
 
 
 def compile(
-    source: PathLike | Sequence[PathLike] | Circuit | Network,
+    source: Any,
     level: int | None = None,
     passes: str | None = None,
     *,
@@ -35,8 +37,12 @@ def compile(
     precision: str | int | None = None,
     max_fan_in: int | None = None,
     layered: bool = False,
+    width: int | None = None,
+    depth: int | None = None,
+    ports: str = "bits",
+    harden: bool = False,
     keep: Sequence[str] = (),
-    seed: int = 0,
+    seed: int | None = None,
     check: Literal["end", "each"] = "end",
     prove: bool | None = None,
     observe: Callable[[Step], None] | None = None,
@@ -46,89 +52,165 @@ def compile(
 
     `level` (0 to 3, by default 2) or `passes` names the pipeline. `precision` is a float type, "exact" or a number of
     bits, by default float32. `check="each"` checks after every pass and names the first at fault. `keep` names nets
-    or buses that must survive. Other keywords are those of `read`. A Network as the source goes through `passes` alone,
-    and keeps the precision that it was compiled for.
+    or buses that must survive. Without a `seed`, `disguise` draws a fresh one and other passes use 0. Other keywords
+    are those of `read`.
+
+    The source may be a network, a PyTorch module or a network's file too. It is then only converted, unless `level` or
+    `passes` is given.
     """
     steps = chosen_passes(level, passes)
-    if isinstance(source, Network) and passes is None:
-        steps = []
-    layered = layered or Layer() in steps
-    steps, finishing = _in_two_parts(steps, layered)
-    if precision is None:
-        precision = _default_precision(source, steps)
-    kept = (keep,) if isinstance(keep, str) else tuple(keep)
-    settings = Settings(objective, precision_bits(precision), max_fan_in, layered, kept, seed)
-    if check not in ("end", "each"):
-        raise RelucError(f'check is "end" or "each", not "{check}"')
-    if prove and isinstance(source, Network):
-        raise RelucError("a proof needs a circuit, and this source is a network")
-    explores = settings.prices.layer > 0 and passes is None
-    with progress(None if explores else len(steps) + len(finishing) + 2) as begin:
+    if not isinstance(check, str) or check not in ("end", "each"):
+        raise RelucError(f'check is "end" or "each", not {check!r}')
+    if not isinstance(prove, bool | None):
+        raise RelucError(f"prove is True, False or None, not {prove!r}")
+    if observe is not None and not callable(observe):
+        raise RelucError(f"observe is a function, not {observe!r}")
+    settings = chosen_settings(
+        steps,
+        objective=objective,
+        precision=precision,
+        max_fan_in=max_fan_in,
+        layered=layered,
+        width=width,
+        depth=depth,
+        ports=ports,
+        harden=harden,
+        keep=keep,
+        seed=seed,
+    )
+    with progress() as begin:
         begin("reading")
         original = as_design(source, **read_options)
+        if isinstance(original, Network) and passes is None:
+            steps = []
+        if precision is None:
+            settings = _with_default_precision(settings, original, steps)
+        steps, finishing = _in_two_parts(steps, settings)
         warm_up(steps)
-        design: Design = original
-        if isinstance(original, Circuit):
-            settings = replace(settings, keep=kept_bits(original, kept))
-            design = with_kept_outputs(original, settings.keep)
-        reference = design
-        names = []
-        for taken in (best_route if explores else straight_route)(steps, design, settings, begin):
-            design = taken.design
-            names.append(taken.name)
-            if observe:
-                observe(taken)
-            if check == "each" and isinstance(reference, Circuit):
-                try:
-                    check_network(reference, as_network(design, settings), seed)
-                except MismatchError as error:
-                    raise MismatchError(f'pass "{taken.name}" is at fault: {error.cause}') from None
-        begin("checking")
-        network = as_network(design, settings)
-        notes: dict[str, Any] = {"passes": ",".join([*names, *map(describe, finishing)]), "objective": objective}
-        notes["precision_budget"] = settings.precision
-        if isinstance(reference, Circuit):
-            searched = any(step.searches for step in steps)
-            notes |= {"reader": reference.reader, "check": assure(reference, network, prove, searched, seed)}
-            network = without_kept_outputs(network, settings.keep)
-        elif isinstance(reference, Network) and network is not reference:
-            notes["check"] = _tested(reference, network, "layer", seed, reference.notes.get("check"))
+        explores = settings.prices.layer > 0 and passes is None
+        run = _Run(settings, explores, check == "each", prove, observe, begin)
+        network = (
+            run.from_circuit(original, steps) if isinstance(original, Circuit) else run.on_network(original, steps)
+        )
         for step in finishing:
-            begin(step.name())
-            taken = take_step(step, network, settings)
-            if observe:
-                observe(taken)
-            before, network = network, as_network(taken.design, settings)
-            notes["check"] = _tested(before, network, step.name(), seed, notes.get("check", before.notes.get("check")))
-            if isinstance(step, Disguise):  # the passes and their options are clues
-                notes = {key: value for key, value in notes.items() if key in ("precision_budget", "check")}
-    model = Model.of(replace(network, notes={**network.notes, **notes}))
+            network = run.finish(network, step, is_seeded=seed is not None)
+    model = Model.of(network)
     _require_limits(model, settings)
     return model
 
 
-def _in_two_parts(steps: list[Pass], layered: bool) -> tuple[list[Pass], list[Pass]]:
+def chosen_settings(steps: Sequence[Pass], **options: Any) -> Settings:
+    """The Settings that keywords of `compile` stand for. Those that make no sense are refused."""
+    keep, precision = options.get("keep", ()), options.get("precision")
+    options["keep"] = tuple(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else (keep,)
+    options["precision"] = None if precision is None else precision_bits(precision)
+    if options.get("seed") is None:
+        options["seed"] = 0
+    has_shape = options.get("width") is not None or options.get("depth") is not None
+    if options.get("layered", False) is False:
+        options["layered"] = has_shape or Layer() in steps
+    return Settings(**options)
+
+
+def _with_default_precision(settings: Settings, source: Circuit | Model, steps: Sequence[Pass]) -> Settings:
+    """A network keeps the budget that it was compiled for; one from elsewhere stays exact in float32 if it is."""
+    bits: int | None = _DEFAULT_BITS
+    if any(step.unbounded_precision for step in steps):
+        bits = None
+    elif isinstance(source, Model):
+        bits = source.notes.get("precision_budget", bits if "float32" in source.stats.exact_in else None)
+    narrow = settings.layered and bits is not None and bits <= _DEFAULT_BITS
+    return replace(settings, precision=bits, operand_bits=DEFAULT_OPERAND_BITS if narrow else None)
+
+
+def _in_two_parts(steps: list[Pass], settings: Settings) -> tuple[list[Pass], list[Pass]]:
     """The passes before the check against the source, and those after it."""
     if any(isinstance(step, Disguise) for step in steps[:-1]):
         raise RelucError('pass "disguise" must be the last, or its answer key would be wrong')
     cut = next((position for position, step in enumerate(steps) if step.follows_check), len(steps))
-    added = [Layer()] if layered and Layer() not in steps[:cut] else []
+    added = [Layer()] if settings.layered and Layer() not in steps[:cut] else []
     return [*steps[:cut], *added], steps[cut:]
 
 
-def _default_precision(source: object, steps: list[Pass]) -> str | int:
-    if isinstance(source, Network):
-        return source.notes.get("precision_budget") or "exact"
-    return "exact" if any(step.unbounded_precision for step in steps) else "float32"
+@dataclass(frozen=True)
+class _Run:
+    """The stages of a compile. Each returns a network whose notes say how it was made and checked."""
+
+    settings: Settings
+    explores: bool  # whether to try the route with and without the passes that deepen
+    checks_each: bool
+    prove: bool | None
+    observe: Callable[[Step], None] | None
+    begin: Callable[[str], None]
+
+    def from_circuit(self, circuit: Circuit, steps: Sequence[Pass]) -> Network:
+        settings = replace(self.settings, keep=kept_bits(circuit, self.settings.keep))
+        reference = with_kept_outputs(circuit, settings.keep)
+        network, names = self._through(steps, reference, settings)
+        check = assure(reference, network, self.prove, any(step.searches for step in steps), settings.seed)
+        network = without_kept_outputs(network, settings.keep)
+        return _noted(network, **self._aims(names), reader=reference.reader, check=check)
+
+    def on_network(self, original: Network, steps: Sequence[Pass]) -> Network:
+        if self.prove:
+            raise RelucError("a proof needs a circuit, and this source is a network")
+        network, names = self._through(steps, original, self.settings)
+        if network is original:
+            return _noted(network, precision_budget=self.settings.precision) if self.settings.precision else network
+        return _noted(_tested(original, network, names[-1], self.settings.seed), **self._aims(names))
+
+    def finish(self, before: Network, step: Pass, is_seeded: bool) -> Network:
+        """Run a pass that follows the check against the source."""
+        settings = self.settings
+        if isinstance(step, Disguise) and not is_seeded:
+            settings = replace(settings, seed=secrets.randbits(_FRESH_SEED_BITS))
+        self.begin(step.name())
+        taken = take_step(step, before, settings)
+        if self.observe:
+            self.observe(taken)
+        after = as_network(taken.design, settings)
+        if isinstance(step, Disguise):  # the passes and their options are clues
+            after = _noted(after, precision_budget=settings.precision)
+        else:
+            passes = ",".join(filter(None, [before.notes.get("passes"), taken.name]))
+            after = replace(after, notes={**before.notes, **after.notes, "passes": passes})
+        return _tested(before, after, step.name(), self.settings.seed)
+
+    def _through(
+        self, steps: Sequence[Pass], start: Circuit | Network, settings: Settings
+    ) -> tuple[Network, list[str]]:
+        """The network that these passes make, and the names of those that ran."""
+        design: Design = start
+        names = []
+        for taken in (best_route if self.explores else straight_route)(steps, design, settings, self.begin):
+            design = taken.design
+            names.append(taken.name)
+            if self.observe:
+                self.observe(taken)
+            if self.checks_each and isinstance(start, Circuit):
+                check_pass(taken.name, start, design, settings)
+        self.begin("checking")
+        return as_network(design, settings), names
+
+    def _aims(self, names: Sequence[str]) -> dict[str, Any]:
+        settings = self.settings
+        return {"passes": ",".join(names), "objective": settings.objective, "precision_budget": settings.precision}
 
 
-def _tested(before: Network, after: Network, name: str, seed: int, earlier_check: str | None) -> str:
-    """Test a pass that has no circuit to be checked against, and say so. It may add outputs at the end."""
+def _noted(network: Network, **notes: Any) -> Network:
+    return replace(network, notes={**network.notes, **notes})
+
+
+def _tested(before: Network, after: Network, name: str, seed: int) -> Network:
+    """Test a pass that has no circuit to be checked against, and note so. It may add outputs at the end."""
     vectors = unpack(random_vectors(before.input_count, 1, seed), 64)[:: 64 // _AGREEMENT_VECTORS]
     expected = Model.of(before)(vectors)
     if (Model.of(after)(vectors)[:, : expected.shape[1]] != expected).any():
         raise MismatchError(f'pass "{name}" is at fault: it changed an output')
-    return f"{earlier_check or 'not checked'}; tested on {_AGREEMENT_VECTORS} vectors after {name}"
+    check = f"{before.notes.get('check') or 'not checked'}; tested on {_AGREEMENT_VECTORS} vectors after {name}"
+    # The weights are no longer those of the file that they came in.
+    notes = {key: value for key, value in after.notes.items() if key != "float_type"}
+    return replace(after, notes=notes | {"check": check})
 
 
 def _require_limits(model: Model, settings: Settings) -> None:

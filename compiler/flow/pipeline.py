@@ -29,7 +29,11 @@ def chosen_passes(level: int | None = None, passes: str | None = None) -> list[P
     """Those of a level or of a pipeline; by default, of -O2."""
     if passes is not None and level is not None:
         raise RelucError("give an optimisation level or a pipeline of passes, not both")
-    if level is not None and not (isinstance(level, Integral) and 0 <= level < len(LEVELS)):
+    if passes is not None and not isinstance(passes, str):
+        raise RelucError(f"passes is a string like 'a,b(key=value)', not {passes!r}")
+    if level is not None and (
+        isinstance(level, bool) or not isinstance(level, Integral) or level not in range(len(LEVELS))
+    ):
         raise RelucError(f"the optimisation levels are 0 to {len(LEVELS) - 1}, not {level!r}")
     return parse_pipeline(LEVELS[2 if level is None else level] if passes is None else passes)
 

@@ -4,13 +4,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from reluc.api.progress import progress
-from reluc.flow.driver import compile
+from reluc.flow.driver import chosen_settings, compile
 from reluc.flow.pipeline import chosen_passes
 from reluc.flow.warm_up import warm_up
 from reluc.grammar.formats import SUFFIXES, as_circuit
@@ -52,8 +52,7 @@ def compare(
     reading = {name: value for name, value in options.items() if name not in defaults and value}
     options = {name: value for name, value in options.items() if name in defaults and value != defaults[name]}
     # Limits that make no sense are refused once, and not by every job.
-    precision_bits(options.get("precision", "exact"))
-    Settings(**{name: options[name] for name in ("objective", "max_fan_in", "seed") if name in options})
+    chosen_settings((), **{field.name: options[field.name] for field in fields(Settings) if field.name in options})
     circuits = _read_all(_named(sources, every_file="format" in reading), reading)
     readable = {name: circuit for name, circuit in circuits.items() if isinstance(circuit, Circuit)}
 
