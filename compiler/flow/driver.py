@@ -13,6 +13,7 @@ from reluc.flow.kept_nets import kept_bits, with_kept_outputs, without_kept_outp
 from reluc.flow.pipeline import as_network, chosen_passes
 from reluc.flow.routes import Step, best_route, straight_route, take_step
 from reluc.flow.warm_up import warm_up
+from reluc.ir.arguments import checked
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
 from reluc.ir.network import Network
@@ -28,6 +29,7 @@ _DEFAULT_BITS = FLOAT_TYPES["float32"].significand_bits
 _FRESH_SEED_BITS = 63  # too many to guess, and still an int64
 
 
+@checked
 def compile(
     source: Any,
     level: int | None = None,
@@ -41,7 +43,7 @@ def compile(
     depth: int | None = None,
     ports: str = "bits",
     harden: bool = False,
-    keep: Sequence[str] = (),
+    keep: str | Sequence[str] = (),
     seed: int | None = None,
     check: Literal["end", "each"] = "end",
     prove: bool | None = None,
@@ -59,12 +61,6 @@ def compile(
     `passes` is given.
     """
     steps = chosen_passes(level, passes)
-    if not isinstance(check, str) or check not in ("end", "each"):
-        raise RelucError(f'check is "end" or "each", not {check!r}')
-    if not isinstance(prove, bool | None):
-        raise RelucError(f"prove is True, False or None, not {prove!r}")
-    if observe is not None and not callable(observe):
-        raise RelucError(f"observe is a function, not {observe!r}")
     settings = chosen_settings(
         steps,
         objective=objective,
@@ -94,7 +90,7 @@ def compile(
         )
         for step in finishing:
             network = run.finish(network, step, is_seeded=seed is not None)
-    model = Model.of(network)
+    model = Model.of(replace(network, meaning=replace(network.meaning, precision_budget=settings.precision)))
     _require_limits(model, settings)
     return model
 
@@ -118,7 +114,7 @@ def _with_default_precision(settings: Settings, source: Circuit | Model, steps: 
     if any(step.unbounded_precision for step in steps):
         bits = None
     elif isinstance(source, Model):
-        bits = source.notes.get("precision_budget", bits if "float32" in source.stats.exact_in else None)
+        bits = source.meaning.precision_budget or (bits if "float32" in source.stats.exact_in else None)
     narrow = settings.layered and bits is not None and bits <= _DEFAULT_BITS
     return replace(settings, precision=bits, operand_bits=DEFAULT_OPERAND_BITS if narrow else None)
 
@@ -156,7 +152,7 @@ class _Run:
             raise RelucError("a proof needs a circuit, and this source is a network")
         network, names = self._through(steps, original, self.settings)
         if network is original:
-            return _noted(network, precision_budget=self.settings.precision) if self.settings.precision else network
+            return network
         return _noted(_tested(original, network, names[-1], self.settings.seed), **self._aims(names))
 
     def finish(self, before: Network, step: Pass, is_seeded: bool) -> Network:
@@ -169,9 +165,7 @@ class _Run:
         if self.observe:
             self.observe(taken)
         after = as_network(taken.design, settings)
-        if isinstance(step, Disguise):  # the passes and their options are clues
-            after = _noted(after, precision_budget=settings.precision)
-        else:
+        if not isinstance(step, Disguise):  # there, the passes and their options would be clues
             passes = ",".join(filter(None, [before.notes.get("passes"), taken.name]))
             after = replace(after, notes={**before.notes, **after.notes, "passes": passes})
         return _tested(before, after, step.name(), self.settings.seed)
@@ -194,7 +188,7 @@ class _Run:
 
     def _aims(self, names: Sequence[str]) -> dict[str, Any]:
         settings = self.settings
-        return {"passes": ",".join(names), "objective": settings.objective, "precision_budget": settings.precision}
+        return {"passes": ",".join(names), "objective": settings.objective}
 
 
 def _noted(network: Network, **notes: Any) -> Network:
@@ -208,9 +202,7 @@ def _tested(before: Network, after: Network, name: str, seed: int) -> Network:
     if (Model.of(after)(vectors)[:, : expected.shape[1]] != expected).any():
         raise MismatchError(f'pass "{name}" is at fault: it changed an output')
     check = f"{before.notes.get('check') or 'not checked'}; tested on {_AGREEMENT_VECTORS} vectors after {name}"
-    # The weights are no longer those of the file that they came in.
-    notes = {key: value for key, value in after.notes.items() if key != "float_type"}
-    return replace(after, notes=notes | {"check": check})
+    return _noted(after, check=check)
 
 
 def _require_limits(model: Model, settings: Settings) -> None:

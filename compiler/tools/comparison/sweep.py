@@ -14,6 +14,7 @@ from reluc.flow.driver import chosen_settings, compile
 from reluc.flow.pipeline import chosen_passes
 from reluc.flow.warm_up import warm_up
 from reluc.grammar.formats import SUFFIXES, as_circuit
+from reluc.ir.arguments import checked
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.settings import Settings, precision_bits
@@ -31,6 +32,7 @@ _TINY_NODES = 100
 _TABLE_INPUTS = 14  # up to which the usual sweep of budgets adds the table pass
 
 
+@checked
 def compare(
     *sources: Source | Sequence[Source],
     level: int | Sequence[int] | None = None,
