@@ -90,17 +90,3 @@ def dense(lengths: Array, columns: Array, weights: Array, width: int) -> Array:
     matrix = np.zeros((len(lengths), width), weights.dtype)
     matrix[np.repeat(np.arange(len(lengths)), lengths), columns] = weights
     return matrix
-
-
-def description(network: Network, dtype: str) -> dict[str, Any]:
-    """What a float model's file says about it."""
-    stats, interface = stats_of(network), network.interface
-    return {
-        "name": interface.name,
-        "inputs": interface.inputs,
-        "outputs": interface.outputs,
-        "layered": network.is_layered,
-        "precision": stats.precision,
-        "exact_in": stats.exact_in,
-        "exact": dtype in stats.exact_in,
-    }

@@ -3,6 +3,9 @@
 A layered network is a chain of dense Gemm and Relu. Any other takes space in proportion to its wires: its tensors are
 transposed to [values, batch], so that Gather copies whole rows, and each stage is a Gemm on the values that it uses
 or, where that matrix would be mostly zeros, a Gather of each row's terms and a batched MatMul.
+
+On NVIDIA GPUs, runtimes round the float32 operands of Gemm and MatMul to TF32's 11 bits. So a row with a wider operand
+is a Mul and a ReduceSum instead, which takes a layered network to the second form too.
 """
 
 import json
@@ -13,12 +16,15 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from reluc.backends.floats import MAX_BYTES, as_floats, dense, dense_layers, description, float_type
+from reluc.backends.description import description
+from reluc.backends.floats import MAX_BYTES, as_floats, dense, dense_layers, float_type, stats_of
 from reluc.backends.tensors import stage_rows, tensor_values
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import gather_spans, starts_of
 from reluc.ir.errors import LimitError
+from reluc.ir.measures import row_operand_bits
 from reluc.ir.network import Network
+from reluc.ir.number_types import FLOAT_TYPES
 
 # The onnx library's own defaults are newer than onnxruntime and the verifiers accept.
 _IR_VERSION = 7
@@ -41,8 +47,20 @@ def to_onnx(network: Network, dtype: str | None = None, inexact: bool = False) -
     model.graph.name = network.interface.name or "network"
     model.graph.input.append(helper.make_tensor_value_info("x", element, ["batch", network.input_count]))
     model.graph.output.append(helper.make_tensor_value_info("y", element, ["batch", len(network.interface.outputs)]))
-    (_add_chain if network.is_layered else _add_sparse)(_Graph(model.graph), network, dtype)
+    wide = _wide_rows(network, dtype)
+    if network.is_layered and (network.meaning.dense or not wide.any()):
+        _add_chain(_Graph(model.graph), network, dtype)
+    else:
+        _add_sparse(_Graph(model.graph), network, dtype, wide)
     return model
+
+
+def _wide_rows(network: Network, dtype: str) -> Array:
+    """Which rows are exact in this type, but might not be in a matrix product on a GPU."""
+    exact_in = stats_of(network).exact_in
+    if dtype != "float32" or "float32" not in exact_in or "tf32" in exact_in:
+        return np.zeros(len(network.rows), bool)
+    return row_operand_bits(network) > FLOAT_TYPES["tf32"].significand_bits
 
 
 class _Graph:
@@ -79,7 +97,7 @@ def _add_chain(graph: _Graph, network: Network, dtype: str) -> None:
             tensor = graph.node("Relu", result, output=f"h{layer}")
 
 
-def _add_sparse(graph: _Graph, network: Network, dtype: str) -> None:
+def _add_sparse(graph: _Graph, network: Network, dtype: str, wide: Array) -> None:
     rows, bounds = network.rows, tensor_values(network)
     weights, biases, lengths = as_floats(rows.weights, dtype), as_floats(rows.biases, dtype), rows.lengths
     tensors = [graph.node("Transpose", "x", output="h0", perm=[1, 0])]
@@ -90,13 +108,13 @@ def _add_sparse(graph: _Graph, network: Network, dtype: str) -> None:
             used = np.zeros(min(1, bounds[len(tensors)]), np.int64)
         source, places, width = _sources(graph, tensors, bounds, used)
         affordable = _ENTRIES_PER_WIRE * (len(columns) + last - first) + _FREE_ENTRIES
-        if (last - first) * len(used) <= affordable:
+        if (last - first) * len(used) <= affordable and not wide[first:last].any():
             if (last - first) * width > affordable:
                 source, places, width = graph.node("Gather", source, places), np.arange(len(used)), len(used)
             matrix = dense(lengths[first:last], places[columns], weights[terms], width)
             sums = graph.node("Gemm", matrix, source, biases[first:last, None])
         else:
-            products = _products(graph, source, lengths[first:last], places[columns], weights[terms])
+            products = _products(graph, source, lengths[first:last], places[columns], weights[terms], wide[first:last])
             sums = graph.node("Add", products, biases[first:last, None])
         if len(tensors) < len(network.layers):
             tensors.append(graph.node("Relu", sums, output=f"h{len(tensors)}"))
@@ -122,11 +140,12 @@ def _sources(graph: _Graph, tensors: list[str], bounds: Array, used: Array) -> t
     return graph.joined(pieces or tensors[:1]), places, width
 
 
-def _products(graph: _Graph, source: str, lengths: Array, columns: Array, weights: Array) -> str:
+def _products(graph: _Graph, source: str, lengths: Array, columns: Array, weights: Array, wide: Array) -> str:
     """The rows' sums. Rows are padded with zero weights, in groups of like length if one group would waste too much."""
     groups = np.frexp(np.maximum(lengths, 2) - 1)[1]
     if len(lengths) * lengths.max() <= 2 * (len(columns) + len(lengths)):
         groups[:] = 0
+    groups = 2 * groups + wide
     starts, sums = starts_of(lengths), []
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
@@ -134,7 +153,11 @@ def _products(graph: _Graph, source: str, lengths: Array, columns: Array, weight
         filled = np.arange(max(1, lengths[members].max())) < lengths[members, None]
         indices, factors = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, weights.dtype)
         indices[filled], factors[filled] = columns[terms], weights[terms]
-        sums.append(graph.node("MatMul", factors[:, None], graph.node("Gather", source, indices)))
+        values = graph.node("Gather", source, indices)
+        if wide[members[0]]:
+            sums.append(graph.node("ReduceSum", graph.node("Mul", values, factors[..., None]), np.array([1])))
+        else:
+            sums.append(graph.node("MatMul", factors[:, None], values))
     joined = graph.node("Flatten", graph.joined(sums), axis=1)
     places = np.argsort(np.argsort(groups, kind="stable")).astype(np.int32)
     return joined if len(sums) == 1 else graph.node("Gather", joined, places)

@@ -6,7 +6,8 @@ from typing import BinaryIO
 import numpy as np
 from safetensors.numpy import save
 
-from reluc.backends.floats import as_floats, dense_layers, description, float_type
+from reluc.backends.description import description
+from reluc.backends.floats import as_floats, dense_layers, float_type
 from reluc.backends.tensors import stage_rows
 from reluc.ir.arrays import Array
 from reluc.ir.network import Network

@@ -1,6 +1,7 @@
 """The PyTorch back end. A module refuses to run in a number type that could give a wrong bit."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from reluc.backends.description import description
 from reluc.backends.floats import FILE_TYPES, as_floats, dense_layers, float_type, stats_of
 from reluc.backends.tensors import Concatenations, stage_rows
 from reluc.ir.errors import RelucError
@@ -58,12 +60,25 @@ class SparseNetwork(nn.Module):
 
 
 class _Guard:
-    """A hook before a linear module, whose buffer `canary` is cast with the weights and shows a cast there and back."""
+    """A hook before a linear module. Its buffer `canary` is cast with the weights, and shows a cast there and back."""
 
     def __init__(self, exact_in: Sequence[str]) -> None:
         self.exact_in = exact_in
         self.canary = [number for name, number in _CANARIES.items() if name not in exact_in]
-        self._intact: Tensor | None = None  # a cast replaces the buffer; reading it each time would stall a GPU
+
+    def attach(self, module: Any) -> None:
+        module.register_buffer("canary", torch.tensor(self.canary, dtype=torch.float64), persistent=False)
+        module.register_forward_pre_hook(self)
+        # Every cast goes through `_apply`. It leaves its verdict in a plain attribute, which torch.compile and
+        # torch.export can read while they trace, and which costs a GPU no wait.
+        module.was_rounded = False
+        module._apply = partial(self._cast, module)
+
+    def _cast(self, module: Any, *arguments: Any, **keywords: Any) -> Any:
+        type(module)._apply(module, *arguments, **keywords)
+        if not module.canary.is_meta:
+            module.was_rounded = module.canary.tolist() != self.canary
+        return module
 
     def __call__(self, module: Any, _: Any) -> None:
         name, cause = _arithmetic(module)
@@ -71,11 +86,19 @@ class _Guard:
             raise RelucError(
                 f"{cause} {name} could give wrong bits; the network is exact in {', '.join(self.exact_in)}"
             )
-        if torch.compiler.is_compiling() or torch.jit.is_tracing() or module.canary is self._intact:
-            return
-        if module.canary.tolist() != self.canary:
+        if module.was_rounded:
             raise RelucError("an earlier cast may have rounded the weights; call to_torch() again")
-        self._intact = module.canary
+        if torch.compiler.is_exporting():
+            self._assert_in_graph(module)
+
+    def _assert_in_graph(self, module: Any) -> None:
+        """An exported program has no hooks, and can be cast or run under autocast in its turn."""
+        canary = module.canary[:, None]
+        if isinstance(module, nn.Linear):
+            canary = nn.functional.linear(canary, torch.ones_like(canary[:1]))
+        for position, number in enumerate(self.canary):
+            cause = f"a cast could give wrong bits; the network is exact in {', '.join(self.exact_in)}"
+            torch._assert_async(canary[position, 0].double() == number, cause)
 
 
 def _arithmetic(module: Any) -> tuple[str, str]:
@@ -100,14 +123,13 @@ def to_torch(
 ) -> nn.Module:
     name = float_type(network, dtype, inexact, ("bfloat16", *FILE_TYPES))
     carrier = name if name in FILE_TYPES else "float32"  # NumPy has no bfloat16
-    module = _chain(network, carrier) if network.is_layered and not sparse else _sparse(network, carrier)
+    module: Any = _chain(network, carrier) if network.is_layered and not sparse else _sparse(network, carrier)
     exact_in = stats_of(network).exact_in
     if guard and name in exact_in:
         for linear in module.modules():
             if isinstance(linear, nn.Linear | SparseLinear):
-                hook = _Guard(exact_in)
-                linear.register_buffer("canary", torch.tensor(hook.canary, dtype=torch.float64), persistent=False)
-                linear.register_forward_pre_hook(hook)
+                _Guard(exact_in).attach(linear)
+    module.reluc = description(network, name)
     return module.to(getattr(torch, name))
 
 

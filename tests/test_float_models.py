@@ -6,15 +6,20 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from helpers import all_vectors, reference_outputs
+from helpers import EXAMPLES, all_vectors, reference_outputs
 from hypothesis import given, strategies
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 from safetensors import safe_open
 from sample_networks import parity_chain, random_mlp, random_network, scaled, wide_network
 
+import reluc
 from reluc.api.model import Model
+from reluc.backends.description import description, with_description
 from reluc.backends.onnx_model import to_onnx
 from reluc.ir.errors import RelucError
-from reluc.ir.network import Meaning
+from reluc.ir.interface import Interface
+from reluc.ir.network import Meaning, Network
 
 
 def run_onnx(model, vectors):
@@ -83,3 +88,58 @@ def test_safetensors_name_the_ports_and_repeat_their_bytes(tmp_path):
     assert paths[0].read_bytes() == paths[1].read_bytes()
     with safe_open(paths[0], "numpy") as file:
         assert json.loads(file.metadata()["reluc"])["inputs"] == ["x[0]", "x[1]", "x[2]"]
+
+
+def run_in_tf32(model, vectors):
+    """As a GPU does: the operands of each matrix product are first rounded to 11 significant bits."""
+
+    def rounded(operand):
+        fraction, exponent = np.frexp(operand)
+        return np.ldexp(np.rint(fraction * 2**11), exponent - 11).astype(operand.dtype)
+
+    class Gemm(OpRun):
+        def _run(self, a, b, c, transB=0, **_):
+            return (rounded(a) @ rounded(b.T if transB else b) + c,)
+
+    class MatMul(OpRun):
+        def _run(self, a, b):
+            return (rounded(a) @ rounded(b),)
+
+    return ReferenceEvaluator(model, new_ops=[Gemm, MatMul]).run(["y"], {"x": vectors.astype(np.float32)})[0]
+
+
+@given(strategies.integers(0, 2**32), strategies.integers(0, 40))
+def test_onnx_is_exact_in_tf32(seed, neurons):
+    network, vectors = random_network(seed, 5, neurons, (1, 1, 301, 4099), 2**20), all_vectors(5)
+    assert (run_in_tf32(to_onnx(network), vectors) == reference_outputs(network, vectors)).all()
+
+
+@pytest.mark.parametrize("layered", [False, True])
+def test_the_multiplier_is_exact_in_tf32(layered):
+    network = reluc.compile(EXAMPLES / "multiplier.v", layered=layered, prove=False)
+    model, vectors = to_onnx(network), np.random.default_rng(0).integers(0, 2, (256, network.input_count))
+    assert (run_in_tf32(model, vectors) == network(vectors)).all()
+    assert (run_onnx(model, vectors) == network(vectors)).all()
+
+
+def test_wide_operands_stay_in_gemm_only_on_request():
+    network, one = scaled(2049), np.ones((1, 1))
+    assert run_in_tf32(to_onnx(network), one).item() == 2049
+    assert run_in_tf32(to_onnx(replace(network, meaning=Meaning(dense=True))), one).item() == 2048
+
+
+@pytest.mark.parametrize(("weight", "bits"), [(1, 1), (2048, 11), (2049, 12), (Fraction(2047, 64), 11), (-(2**20), 1)])
+def test_operand_bits_count_weights_and_values(weight, bits):
+    stats = Model.of(scaled(weight)).stats
+    assert (stats.operand_bits, "tf32" in stats.exact_in) == (bits, bits <= 11)
+
+
+def test_a_description_restores_the_ports_and_ranges():
+    network = reluc.compile(EXAMPLES / "counter.blif", 0)
+    labels = Interface("", ("x",) * network.input_count, ("y",) * len(network.interface.outputs))
+    bare, facts = Network(labels, network.rows, network.layers, None), description(network, "float32")
+    whole = with_description(bare, facts)
+    assert (whole.interface, whole.meaning) == (network.interface, network.meaning)
+    assert np.array_equal(whole.upper, network.upper)
+    trained = replace(bare, rows=replace(bare.rows, biases=bare.rows.biases + 1))
+    assert with_description(trained, facts).notes == {"ranges": "by interval arithmetic"}

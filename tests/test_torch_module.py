@@ -95,3 +95,32 @@ def test_lowered_matmul_precision_is_exact_or_refused(setting, exact, inexact):
             Model.of(scaled(inexact)).to_torch()(ONE)
     finally:
         torch.set_float32_matmul_precision("highest")
+
+
+def compiled(module):
+    torch.compiler.reset()
+    return torch.compile(module, backend="eager")
+
+
+def exported(module):
+    return torch.export.export(module, (ONE,)).module()
+
+
+@both_layouts
+@pytest.mark.parametrize("trace", [compiled, exported])
+def test_tracing_keeps_the_guard(sparse, trace):
+    model = Model.of(scaled(2049))
+    with pytest.raises(RelucError, match="earlier cast"):
+        trace(model.to_torch(sparse=sparse).half().float())(ONE)
+    traced = trace(model.to_torch(sparse=sparse))
+    assert traced(ONE).item() == 2049
+    with pytest.raises((RelucError, RuntimeError), match="cast"):
+        traced.half().float()(ONE)
+
+
+@pytest.mark.parametrize("trace", [compiled, exported])
+def test_a_traced_module_refuses_autocast(trace):
+    traced = trace(Model.of(scaled(257)).to_torch())
+    assert traced(ONE).item() == 257
+    with torch.autocast("cpu", torch.bfloat16), pytest.raises((RelucError, RuntimeError)):
+        traced(ONE)

@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 
 from reluc.backends.network_file.fields import field, list_field
-from reluc.backends.network_file.numbers import parsed
+from reluc.backends.network_file.numbers import parsed, spelt_number
 from reluc.ir.errors import RelucError
 from reluc.ir.interface import MAX_COLUMN_WIDTH, Buses, Column, Interface, buses_of
-from reluc.ir.network import Domain, Front, Meaning
+from reluc.ir.network import Domain, Front, Meaning, Network
 from reluc.ir.number_types import FLOAT_TYPES
 
 _TOP = "the file"
@@ -36,10 +36,16 @@ def port_entries(interface: Interface, meaning: Meaning) -> tuple[dict[str, Any]
     )
 
 
-def meaning_entry(meaning: Meaning) -> dict[str, Any]:
-    """What differs from the defaults. The key "domain" tells of real data, and the ports tell of signs."""
+def meaning_entries(network: Network) -> dict[str, Any]:
+    """The keys "domain", "meaning" and "resets", with only what differs from the defaults. The ports tell of signs."""
+    meaning = network.meaning
     usual = asdict(Meaning(meaning.real_data, scores=meaning.real_data, signs_known=meaning.signs_known))
-    return {key: value for key, value in asdict(meaning).items() if value != usual[key]}
+    entries = {
+        "domain": network.domain,
+        "meaning": {key: value for key, value in asdict(meaning).items() if value != usual[key]},
+        "resets": [None if reset is None else spelt_number(reset) for reset in network.interface.resets],
+    }
+    return {key: value for key, value in entries.items() if value}
 
 
 def ports_digest(interface: Interface, meaning: Meaning) -> str:
@@ -135,4 +141,5 @@ def read_meaning(document: dict[str, Any], notes: dict[str, Any], interface: Int
         raise RelucError(f'"float_type" of {where} must be one of {", ".join(FLOAT_TYPES)}')
     real_data, signs_known = domain == Domain.REAL, "signed" in source or interface.has_integer_ports
     scores = field(entry, "scores", bool, where, real_data)
-    return Meaning(real_data, scores, Front(front), budget, float_type, signs_known)
+    dense = field(entry, "dense", bool, where, False)
+    return Meaning(real_data, scores, Front(front), budget, float_type, signs_known, dense)

@@ -8,8 +8,8 @@ import orjson
 from reluc.backends.floats import stats_of
 from reluc.backends.network_file import FORMAT, VERSION
 from reluc.backends.network_file.certificate import packed_certificate
-from reluc.backends.network_file.numbers import digest, spelt, spelt_number
-from reluc.backends.network_file.ports import meaning_entry, port_entries, ports_digest
+from reluc.backends.network_file.numbers import digest, spelt
+from reluc.backends.network_file.ports import meaning_entries, port_entries, ports_digest
 from reluc.backends.tensors import Concatenations, stage_rows
 from reluc.ir.network import Network
 
@@ -59,11 +59,7 @@ def _nodes(network: Network) -> Iterator[dict[str, Any]]:
 
 
 def _further_keys(network: Network) -> Iterator[tuple[str, Any]]:
-    yield "domain", network.domain
-    if meaning := meaning_entry(network.meaning):
-        yield "meaning", meaning
-    if network.interface.resets:
-        yield "resets", [None if reset is None else spelt_number(reset) for reset in network.interface.resets]
+    yield from meaning_entries(network).items()
     yield "digest", digest(network.interface, network.rows, network.upper)
     yield "ports_digest", ports_digest(network.interface, network.meaning)
     if network.notes:
