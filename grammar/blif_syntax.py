@@ -156,10 +156,14 @@ class _Commands:
     def _cover(self, width: int, text: str, first_line: int) -> Cover:
         cubes, values, row = [], set(), ""
         for line, written in enumerate([*text.split("\n"), ""], first_line):
-            row += "".join(written.partition("#")[0].split())
+            words = written.partition("#")[0].split()
+            row += "".join(words)
             if row.endswith("\\"):
                 row = row[:-1]
             elif row:
+                if len(words) > 1 and len(words[-1]) > 1 and not words[-1].strip("01-"):
+                    cause = f'a ".names" has one output, and this row gives {len(words[-1])}; write one for each'
+                    raise self._source.error(cause, line)
                 if len(row) != width + 1 or row.strip("01-") or row[-1] == "-":
                     raise self._source.error(f"expected a row of {width} inputs (0, 1 or -) and then 0 or 1", line)
                 values.add(row[-1])

@@ -23,11 +23,13 @@ FORMATS = {
     "bench": (".bench",),
     "blif": (".blif", ".eblif"),
     "bristol": (".txt", ".bristol"),
+    "eqn": (".eqn",),
     "pla": (".pla",),
     "truth": (".truth",),
     "verilog": (".v", ".sv", ".vg"),
 }
 SUFFIXES = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes}
+_DIALECTS = {"truth-binary": "truth", "truth-hex": "truth"}  # which the reader finds in its options
 _OF_SEVERAL_FILES = ("blif", "verilog")
 _NETWORK_SUFFIXES = (".json", ".onnx", ".safetensors")
 
@@ -86,9 +88,9 @@ def _specialised(circuit: Circuit, options: ReadOptions) -> Circuit:
 
 def format_of(path: FilePath, format: str | None = None) -> str:
     """The format that `format` names, itself or by a suffix; without it, that of the path's suffix."""
-    choices = ", ".join(FORMATS)
+    choices = ", ".join([*FORMATS, *_DIALECTS])
     if format is not None:
-        name = SUFFIXES.get(f".{format.lower().lstrip('.')}", format.lower())
+        name = SUFFIXES.get(f".{format.lower().lstrip('.')}") or _DIALECTS.get(format.lower(), format.lower())
         if name not in FORMATS:
             raise RelucError(f'the format "{format}" is none of {choices}{suggestion(format, FORMATS)}')
         return name

@@ -1,5 +1,6 @@
 """Espresso's PLA format, for two-valued functions."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +21,7 @@ _TYPES = ("f", "r", "fd", "fr", "dr", "fdr", "esop")
 _ADVICE = (".phase", ".pair", ".model")  # which leaves the function as it is
 _MULTIPLE_VALUED = (".mv", ".label", ".symbolic", ".symbolic-output", ".kiss")
 _KEYWORDS = (".i", ".o", ".p", ".ilb", ".ob", ".type", ".e", ".end", *_ADVICE)
+_CUBE = re.compile(r"[-~|\s]*+[01][-~|\s0-4]*+")
 _SEPARATORS = b" \t|"
 _SYNONYMS = bytes.maketrans(b"24", b"-1")
 
@@ -59,25 +61,33 @@ def read_pla(source: Source, options: ReadOptions) -> Circuit:
     combine = builder.xor if planes.type == "esop" else builder.or_
     for output, label in enumerate(output_labels):
         covers = {letter: combine(*terms[members[:, output]].tolist()) for letter, members in sets.items()}
-        stated = [covers[letter] for letter in "fr" if letter in covers]
-        # A vector that one cube fixes and another leaves free stays fixed, which is right on either reading.
-        free = [] if len(stated) == 2 else [covers.get("d", FALSE)]
+        # As in espresso, a don't-care overrides the on-set, and the off-set overrides a don't-care.
+        unstated = covers["f"] ^ 1 if "f" in covers and "r" in covers else FALSE
+        free = builder.and_(builder.or_(covers.get("d", FALSE), unstated), covers.get("r", FALSE) ^ 1)
         value = builder.nets[label] = covers["f"] if "f" in covers else covers["r"] ^ 1
-        builder.output(label, value, builder.and_(*free, *(cover ^ 1 for cover in stated)))
+        builder.output(label, value, free)
     return builder.finish()
 
 
 def _parse(source: Source) -> _Planes:
-    planes, missing, ended = _Planes(source), 0, False
+    planes, missing, ended, wanted = _Planes(source), 0, False, 0
+    names: list[str] = []
     for line, text in source.statements():
         if text.startswith("."):
             keyword, *words = text.split()
             if missing or (ended := keyword.lower() in (".e", ".end")):
                 break
             _keyword(planes, keyword, words, line)
+            _, names = planes.labels.get(keyword.lower(), (line, []))
+            wanted = planes.counts.get({".ilb": ".i", ".ob": ".o"}.get(keyword.lower(), ""), 0)
             continue
         if ".i" not in planes.counts or ".o" not in planes.counts:
-            raise source.error('expected ".i" and ".o" before the first cube', line)
+            if _CUBE.fullmatch(text):
+                raise source.error('expected ".i" and ".o" before the first cube', line)
+            continue  # a title
+        if len(names) < wanted and not _CUBE.fullmatch(text):  # names may run over several lines
+            names += text.split()
+            continue
         if not missing:
             missing = planes.counts[".i"] + planes.counts[".o"]
             planes.lines.append(line)
@@ -117,7 +127,10 @@ def _keyword(planes: _Planes, word: str, words: list[str], line: int) -> None:
     elif keyword in _MULTIPLE_VALUED:
         raise source.error(f'"{word}" is for multiple-valued functions; encode them in bits first', line)
     elif keyword not in _ADVICE:
-        raise source.error(f'unknown keyword "{word}"{suggestion(word, _KEYWORDS)}', line)
+        # Espresso skips what it does not know, but a misspelt type would change the function.
+        if " ".join(words).lower() in _TYPES and (hint := suggestion(word, [".type"])):
+            raise source.error(f'unknown keyword "{word}"{hint}', line)
+        source.note(f"skipping the unknown keyword {word!r:.40}{suggestion(word, _KEYWORDS)}", line)
 
 
 def _labels(planes: _Planes, keyword: str, count_keyword: str, prefix: str) -> list[str]:

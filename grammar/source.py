@@ -91,6 +91,10 @@ class Source:
             cause = f"the circuit has {count:,} {things}, and the limit is {most:,}"
             raise self.error(cause, line, word=str(count), kind=LimitError)
 
+    def note(self, text: str, line: int | None = None) -> None:
+        """Say on standard error how something doubtful was taken."""
+        print(f"reluc: {self.name}{f':{line}' if line else ''}: {text}", file=sys.stderr)
+
     def error(
         self,
         cause: str,

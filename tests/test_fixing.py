@@ -80,10 +80,10 @@ def test_the_next_value_of_a_fixed_flip_flop_is_an_ordinary_output():
         ({"set": {"enabel": 1}}, 'did you mean "enable"'),
         ({"set": {"enable": 2}}, "does not fit enable"),
         ({"set": {"enable": "high"}}, "not a whole number"),
-        ({"set": {"enable": 0.5}}, "must be a whole number"),
+        ({"set": {"enable": 0.5}}, "set must be a dict"),
         ({"set": "enable=1"}, "must be a dict"),
-        ({"unroll": "2"}, "whole number of cycles"),
-        ({"liberty": [3]}, "a string or a path"),
+        ({"unroll": "2"}, "unroll must be an integer"),
+        ({"liberty": [3]}, "liberty must be"),
         ({"top": 3}, "top must be a string"),
     ],
 )

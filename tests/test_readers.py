@@ -2,17 +2,19 @@ import gzip
 import io
 import random
 import re
+import subprocess
 import sys
 
 import numpy as np
 import pytest
-from helpers import EXAMPLES, all_vectors
+from helpers import EXAMPLES, all_vectors, needs_program
 from hypothesis import given, strategies
 
 from reluc.grammar import source
 from reluc.grammar.formats import as_circuit, read, read_sources
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import Source
+from reluc.grammar.yosys_gates import yosys_gate
 from reluc.ir.errors import RelucError
 from reluc.ir.simulate import evaluate, every_vector, simulate, unpack
 
@@ -34,6 +36,7 @@ SAMPLES = {
     "pla": ".i 2\n.o 1\n10 1\n.e\n",
     "aiger": "aag 3 2 0 1 1\n2\n4\n6\n6 2 5\ni0 a\nc\nnote\n",
     "bristol": "2 4\n2 1 1\n1 1\n\n1 1 1 2 INV\n2 1 0 2 3 AND\n",
+    "eqn": "INORDER = a\n b;\nOUTORDER = y; # note\ny = !(!a + t) * 1;\nt = b + 0;\n",
     "truth": "0010\n",
 }
 SAVED_AS = {
@@ -154,7 +157,7 @@ BLIF = ".model m\n.inputs a b\n.outputs y\n"
         ("blif", BLIF + ".latch a y re a\n.latch a z re b\n", 5, "another clock"),
         ("blif", BLIF + ".latch a y re b\n.latch a z fe b\n", 5, "another clock or edge"),
         ("blif", BLIF + ".latch a y re c\n.names a b c\n11 1\n", 4, "comes from logic"),
-        ("blif", doubling_models(60), 145, "limit"),
+        ("blif", doubling_models(60), 149, "limit"),
         ("pla", ".i 4000000000\n", 1, "limit"),
         ("pla", ".i 1\n.o 666664", 2, "limit"),
         ("pla", "10 1\n", 1, "before the first cube"),
@@ -171,7 +174,21 @@ BLIF = ".model m\n.inputs a b\n.outputs y\n"
         ("bristol", "1 3\n1 2\n1 1\n1 1 0 2 AND\n", 4, 'expected "2 1"'),
         ("truth", "010\n", 1, "no power of two"),
         ("truth", "0110\n01\n", 2, "the first has 4"),
-        ("truth", "01a0\n", 1, "only 0 and 1"),
+        ("truth", "01g0\n", 1, "binary or hexadecimal digits"),
+        ("truth", "0x96\n0x6\n", 2, "the first has 8"),
+        ("pla", ".i 2\n.o 1\n.tpye fr\n", 3, 'did you mean ".type"'),
+        ("blif", BLIF + ".subckt $_DLATCH_P_ E=a D=b Q=y\n", 4, "level-sensitive"),
+        ("blif", BLIF + ".subckt $_AND_ A=a C=b Y=y\n", 4, 'no pin "C"'),
+        ("blif", BLIF + ".subckt $_AND_ A=a Y=y\n", 4, "is not driven"),
+        ("blif", BLIF + ".subckt $_DFF_N_ C=a D=b Q=y\n.latch b z re a\n", 4, "another clock or edge"),
+        ("eqn", "INORDER = a;\n", None, "no outputs"),
+        ("eqn", "OUTORDER = y;\n\ny = 1\n", 3, 'does not end with ";"'),
+        ("eqn", "INORDER = a\nOUTORDER = a;", 1, '";" is missing'),
+        ("eqn", "y = a b;", 1, 'before "b"'),
+        ("eqn", "# a;\ny = a * ;", 2, "lacks its operand"),
+        ("eqn", "y = a) * (b;", 1, "closes nothing"),
+        ("eqn", "y = (a;", 1, "not closed"),
+        ("eqn", "INORDER = abc; OUTORDER = y;\ny = !abd * abc;", 2, 'did you mean "abc"'),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -293,6 +310,53 @@ def test_a_truth_file_is_one_cell():
     circuit = parsed("truth", "11101000\n00000010\n")
     assert (circuit.gates, table(circuit)) == (1, ["00010111", "01000000"])
     assert table(parsed("truth", "1\n0\n")) == ["1", "0"]
+
+
+def test_a_truth_file_says_how_it_was_taken(capsys):
+    assert table(parsed("truth", "0xE8\n0x02\n")) == ["00010111", "01000000"] and not capsys.readouterr().err
+    assert table(parsed("truth", "e8\n10\n")) == ["00010111", "00001000"]
+    assert "read as hexadecimal" in capsys.readouterr().err
+    assert table(parsed("truth", "1111\n")) == ["1111"] and "--format truth-hex" in capsys.readouterr().err
+    assert table(read_sources([Source("f", b"1111")], "truth", ReadOptions("truth-hex"))) == ["1000" * 4]
+    assert table(read_sources([Source("f", b"1111")], "truth", ReadOptions("truth-binary"))) == ["1111"]
+    assert not capsys.readouterr().err
+
+
+def test_pla_titles_unknown_keywords_and_long_lists_of_names(capsys):
+    circuit = parsed("pla", "An AND gate, 1 of 2\n-----\n.i 2\n.o 1\n.author me\n.ilb a\n b\n11 1\n")
+    assert (table(circuit), circuit.interface.inputs) == (["0001"], ("a", "b"))
+    assert "file:5: skipping the unknown keyword '.author'" in capsys.readouterr().err
+
+
+def test_eqn_precedence_names_and_depth():
+    assert table(parsed("eqn", "INORDER = a b c; OUTORDER = y; y = a + b ^ !a * c;")) == ["01111101"]
+    assert table(parsed("eqn", "INORDER = t^a b|c; OUTORDER = y[0]; y[0] = t^a*!b|c;")) == ["0100"]
+    assert table(parsed("eqn", f"INORDER = a; OUTORDER = y; y = {'!(' * 5001}a{')' * 5001};")) == ["10"]
+
+
+@needs_program("berkeley-abc")
+def test_equations_and_tables_as_abc_writes_them(tmp_path):
+    source = EXAMPLES / "full_adder.bench"
+    script = f"read {source}; collapse; write_eqn a.eqn; strash; write_eqn b.eqn; &get; &write_truths c.truth"
+    subprocess.run(["berkeley-abc", "-q", script], cwd=tmp_path, check=True)
+    assert [table(read(tmp_path / name)) for name in ("a.eqn", "b.eqn", "c.truth")] == [table(read(source))] * 3
+
+
+@needs_program("yosys")
+def test_yosys_cells_in_blif_agree_with_what_yosys_maps_them_to(tmp_path):
+    """Asynchronous controls become synchronous ones that also act on the output, which is our reading of them."""
+    kinds = ["DFF_P_", "DFFE_PN_", "DFF_PN1_", "DFFE_PP0N_", "SDFF_PN1_", "SDFFE_PN0P_", "SDFFCE_PP1N_", "DFFSR_PNP_"]
+    kinds += ["DFFSRE_PPNN_", "ALDFFE_PNP_", "ANDNOT_", "ORNOT_", "NMUX_", "MUX4_", "AOI3_", "OAI4_"]
+    for kind in kinds:
+        cell, output = yosys_gate(f"$_{kind}"), "Q" if "FF" in kind else "Y"
+        pins = " ".join(f"{pin}={pin}" for pin in [*cell.pins, output])
+        text = f".model m\n.inputs {' '.join(sorted(cell.pins))}\n.outputs {output}\n.subckt $_{kind} {pins}\n.end\n"
+        (tmp_path / f"{kind}.blif").write_text(text)
+    steps = "async2sync; dffunmap; techmap; aigmap; opt_clean"
+    script = "".join(f"read_blif {kind}.blif; {steps}; write_blif {kind}2.blif; design -reset; " for kind in kinds)
+    subprocess.run(["yosys", "-q", "-p", script], cwd=tmp_path, check=True)
+    for kind in kinds:
+        assert table(read(tmp_path / f"{kind}.blif")) == table(read(tmp_path / f"{kind}2.blif")), kind
 
 
 def test_unrolling_counts_from_reset():

@@ -8,7 +8,6 @@ import numpy as np
 
 from reluc.api.model import Model
 from reluc.api.vectors import Inputs, read_vectors
-from reluc.backends.ranges import is_fitted
 from reluc.grammar.source import Source
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
@@ -47,7 +46,7 @@ def run(model: Model, assignments: Sequence[str], path: str | None, reset: int |
 
 def named_outputs(model: Model, outputs: Array) -> Iterator[dict[str, Any]]:
     """For each vector, its buses as numbers; or each output by itself, where they are not bits."""
-    if is_fitted(model) or outputs.dtype != np.uint8:
+    if model.meaning.real_data or outputs.dtype != np.uint8:
         return (dict(zip(model.interface.outputs, row, strict=True)) for row in outputs.tolist())
     columns = {name: _numbers(outputs[:, places]) for name, places in model.interface.output_ports.items()}
     return ({name: column[row] for name, column in columns.items()} for row in range(len(outputs)))

@@ -11,7 +11,6 @@ from typing import Any
 import gmpy2
 import numpy as np
 
-from reluc.backends.ranges import is_fitted
 from reluc.grammar.source import Source
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError, suggestion
@@ -30,7 +29,7 @@ class Inputs:
     """The names by which users give a network's inputs: its ports, and the labels of their bits."""
 
     def __init__(self, network: Network) -> None:
-        self.interface, self.real = network.interface, is_fitted(network)
+        self.interface, self.real = network.interface, network.meaning.real_data
         labels = {label: (position,) for position, label in enumerate(self.interface.inputs)}
         self.ports = labels if self.real else self.interface.input_ports
         self.names = {**labels, **self.ports}
