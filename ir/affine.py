@@ -1,6 +1,6 @@
 """Affine forms, and the sink that turns one into a neuron. Standard library only, so generators can carry it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 Number = Any  # an int, or an exact rational: Fraction, or gmpy2's mpz or mpq
@@ -65,6 +65,18 @@ def total(forms: Iterable[Affine]) -> Affine:
                 del terms[value]
         bias, low, high = bias + form.bias, low + form.low, high + form.high
     return Affine(terms, bias, low, high) if terms else constant(bias)
+
+
+def interval(
+    terms: Iterable[tuple[int, Number]], bias: Number, range_of: Callable[[int], tuple[Number, Number]]
+) -> tuple[Number, Number]:
+    """The bounds of Σ weight·value + bias, given those of each value."""
+    low = high = bias
+    for value, weight in terms:
+        least, most = range_of(value)
+        low += weight * (least if weight > 0 else most)
+        high += weight * (most if weight > 0 else least)
+    return low, high
 
 
 class Sink(Protocol):

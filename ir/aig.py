@@ -4,7 +4,7 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
-from reluc.ir.circuit import AND, CONSTANT, INPUT, MUX, Circuit, starts_of
+from reluc.ir.circuit import AND, CELL, CONSTANT, INPUT, MUX, Circuit, starts_of
 from reluc.ir.draft import Draft
 from reluc.ir.errors import RelucError
 from reluc.ir.jit import kernel, subkernel
@@ -12,12 +12,24 @@ from reluc.ir.liveness import live_order
 
 
 def is_aig(circuit: Circuit) -> bool:
-    return bool((circuit.ops <= AND).all()) and len(circuit.operands) == 2 * circuit.gates
+    return not circuit.cells and _gates_are_pairs(circuit)
+
+
+def _gates_are_pairs(circuit: Circuit) -> bool:
+    is_pair = (circuit.ops == AND) & (np.diff(circuit.starts) == 2)
+    return bool((is_pair | (circuit.ops <= INPUT) | (circuit.ops >= CELL)).all())
+
+
+def and_pairs(circuit: Circuit) -> Array:
+    """int32 [nodes, 2]: the literals that each two-input AND reads, and zeros for every other node."""
+    pairs, gates = np.zeros((circuit.nodes, 2), np.int32), np.flatnonzero(circuit.ops == AND)
+    pairs[gates] = circuit.operands[circuit.starts[gates, None] + [0, 1]]
+    return pairs
 
 
 def on_aig(draft: Draft, pass_name: str) -> Draft:
-    """For a pass that needs an AIG."""
-    if is_aig(draft.circuit):
+    """For a pass that needs all gates to be two-input ANDs. Cells may stand beside them."""
+    if _gates_are_pairs(draft.circuit):
         return draft
     if len(draft.log):
         raise RelucError(f'pass "{pass_name}" works on two-input ANDs; put "strash" at the start of the pipeline')

@@ -40,15 +40,19 @@ no WINDOW may state that range or a wider one. No record has an input as its tar
 of the bias and of the terms, at the ends of their ranges, total less than 9·10^18.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Final
+from functools import cached_property
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from reluc.ir.affine import Affine, constant
+from reluc.ir.affine import Affine, constant, interval
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
+
+if TYPE_CHECKING:
+    from reluc.ir.graph import Graph
 
 TARGET: Final = 0
 RULE: Final = 1
@@ -78,18 +82,31 @@ MAX_PRECISION: Final = 60  # bits, so that sums of a few rows still fit int64
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    circuit: Circuit  # gates only
+    circuit: Circuit  # gates, and perhaps cells; a live node of a cell has an equation
     log: Array  # int64
     current: Array  # int64 [variables]: where each one's last record starts, or NO_RECORD
 
     @staticmethod
     def of(circuit: Circuit) -> Draft:
-        assert not circuit.cells
         return Draft(circuit, np.zeros(0, np.int64), np.full(circuit.nodes, NO_RECORD, np.int64))
 
     @property
     def variables(self) -> int:
         return len(self.current)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The live equations, with their types and readers."""
+        from reluc.ir.graph import Graph
+
+        return Graph.of(self)
+
+    def range_of(self, variable: int) -> tuple[int, int]:
+        if (record := self.current[variable]) != NO_RECORD:
+            return int(self.log[record + LOW]), int(self.log[record + HIGH])
+        if 0 < variable <= self.circuit.input_count:
+            return self.circuit.interface.input_ranges[variable - 1]
+        return 0, int(variable > 0)
 
     def extended(self, records: Array, starts: Array) -> Draft:
         """With more records, which begin at these positions of `records`."""
@@ -103,18 +120,51 @@ class Draft:
         return Draft(self.circuit, np.concatenate([self.log, records]), current)
 
 
+def record_block(
+    targets: Array, rule: int, relu: bool, low: int, high: int, biases: Array, reads: Array, weights: Array,
+    leaves: Array | None = None,
+) -> Array:  # fmt: skip
+    """Many records of one shape, a row for each target."""
+    leaves = reads[:, :0] if leaves is None else leaves
+    end = HEADER + 2 * reads.shape[1]
+    block = np.zeros((len(targets), end + leaves.shape[1]), np.int64)
+    block[:, [RULE, RELU, LOW, HIGH, TERMS, LEAVES]] = rule, relu, low, high, reads.shape[1], leaves.shape[1]
+    block[:, TARGET], block[:, BIAS] = targets, biases
+    block[:, HEADER:end:2], block[:, HEADER + 1 : end : 2], block[:, end:] = reads, weights, leaves
+    return block
+
+
 class DraftEditor:
-    """Appends records from Python. As a sink, it lets any gadget write into a draft."""
+    """Changes a draft by appending records. As a sink, it lets any gadget write into a draft."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._records: list[int] = []
         self._starts: list[int] = []
+        self._ranges: dict[int, tuple[int, int]] = {}
         self.variables = draft.variables
+
+    def range_of(self, variable: int) -> tuple[int, int]:
+        """As its latest equation states it."""
+        if variable not in self._ranges:
+            self._ranges[variable] = self._draft.range_of(variable)
+        return self._ranges[variable]
+
+    def form(self, terms: Iterable[tuple[int, int]], bias: int = 0) -> Affine:
+        """Σ weight·variable + bias, bounded by interval arithmetic on the variables' ranges."""
+        merged: dict[int, int] = {}
+        for variable, weight in terms:
+            merged[variable] = merged.get(variable, 0) + weight
+        merged = {variable: weight for variable, weight in merged.items() if variable and weight}
+        return Affine(merged, bias, *interval(merged.items(), bias, self.range_of))
+
+    def value(self, variable: int) -> Affine:
+        """One variable, a bit or an integer, as a form."""
+        return self.form([(variable, 1)])
 
     @staticmethod
     def literal(literal: int) -> Affine:
-        """The form of a literal of the circuit."""
+        """The form of a literal of the circuit that is a bit."""
         node, negated = divmod(literal, 2)
         return Affine({node: 1 - 2 * negated}, negated, 0, 1) if node else constant(negated)
 
@@ -144,6 +194,7 @@ class DraftEditor:
         for term in form.terms.items():
             self._records += term
         self._records += (*leaves, *witnesses)
+        self._ranges[target] = low, high
         return low, high
 
     def arrays(self) -> tuple[Array, Array]:

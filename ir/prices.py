@@ -18,6 +18,11 @@ class Prices:
         """How many wires of small weight a neuron is worth."""
         return (self.neuron + 8 * self.layer) / (self.wire + 2 * self.weight_bit)
 
+    @property
+    def most_copies(self) -> int:
+        """The wires that copies of a form may take before it gets a neuron, which is also one more layer."""
+        return int(self.neuron_in_wires) * (256 if self.depth_power > 1 else 1) + 2
+
     def total(self, neurons: float, wires: float, p_size: float = 0, depth: float = 0) -> float:
         return (
             (self.neuron + self.layer * depth**self.depth_power) * neurons

@@ -1,11 +1,15 @@
-"""Bit-parallel simulation of circuits. A *packed* array is uint64 [signals, words]: vector v is bit v % 64 of
-word v // 64."""
+"""Simulation of circuits, 64 vectors at a time, and of equations. A *packed* array is uint64 [signals, words]:
+vector v is bit v % 64 of word v // 64."""
+
+from typing import Any
 
 import numpy as np
 
+from reluc.ir.accessors import terms_of
 from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import AND, CELL, MUX, XOR, CellKind, Circuit
+from reluc.ir.graph import NEURON, Graph
 from reluc.ir.jit import ALL_ONES, kernel
 
 _WORKING_WORDS = 1 << 22  # 32 MB of node values at a time
@@ -82,6 +86,40 @@ def simulate(circuit: Circuit, inputs: Array, literals: Array | None = None) -> 
 def evaluate(circuit: Circuit, vectors: Array) -> Array:
     """The outputs as uint8 [vectors, outputs], for [vectors, inputs] of 0 and 1."""
     return unpack(simulate(circuit, pack(vectors)), len(vectors))
+
+
+def tabulate(graph: Graph, leaves: Array, cone: Array, outputs: Array) -> Array:
+    """uint8 [outputs, 2^leaves]: bits of a cone of equations, which is in order, on all values of the bits below it."""
+    slots = np.empty(len(graph.nodes), np.int64)
+    slots[np.concatenate([leaves, cone])] = np.arange(len(leaves) + len(cone))
+    table = np.empty((len(outputs), 1 << len(leaves)), np.uint8)
+    values = np.empty((len(leaves) + len(cone), min(_LONGEST_TILE, table.shape[1])), np.int64)
+    _tabulate(graph, slots, cone, outputs, values, table)
+    return table
+
+
+@kernel
+def _tabulate(graph: Any, slots: Array, cone: Array, outputs: Array, values: Array, table: Array) -> None:
+    tile = values.shape[1]
+    for first in range(0, table.shape[1], tile):
+        for leaf in range(len(values) - len(cone)):
+            for point in range(tile):
+                values[leaf, point] = first + point >> leaf & 1
+        for variable in cone:
+            node, row = graph.nodes[variable], values[slots[variable]]
+            bias, low, high = node.bias, max(node.low, 0) if node.kind == NEURON else node.low, node.high
+            for point in range(tile):
+                row[point] = bias
+            for at in terms_of(graph, variable):
+                weight, source = graph.weights[at], values[slots[graph.reads[at]]]
+                for point in range(tile):
+                    row[point] += weight * source[point]
+            # A value leaves its range only where the leaves' values never occur together, and any result will do.
+            for point in range(tile):
+                row[point] = min(max(row[point], low), high)
+        for output in range(len(outputs)):
+            for point in range(tile):
+                table[output, first + point] = values[slots[outputs[output]], point]
 
 
 @kernel

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from reluc.flow.pipeline import as_draft, as_network, describe, run_pass
 from reluc.ir.collector import collector_paused
-from reluc.ir.draft import NO_RECORD, Draft
+from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError
-from reluc.ir.liveness import live_order
+from reluc.ir.graph import GATE
 from reluc.ir.measures import Stats, measure
 from reluc.ir.settings import Settings
 from reluc.passes import Design, Pass
@@ -122,6 +122,4 @@ def _records(design: Design) -> int:
 
 def _open_gates(design: Design) -> int:
     """The live gates that have no equation yet."""
-    draft = as_draft(design)
-    live = live_order(draft)
-    return int((draft.current[live[live > draft.circuit.input_count]] == NO_RECORD).sum())
+    return len(as_draft(design).graph.live(GATE))

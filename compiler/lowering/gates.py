@@ -8,8 +8,8 @@ import numpy as np
 from reluc.ir import gadgets
 from reluc.ir.affine import Affine, Sink, total
 from reluc.ir.circuit import AND, MUX, XOR
-from reluc.ir.draft import NO_RECORD, Draft, DraftEditor
-from reluc.ir.liveness import live_order
+from reluc.ir.draft import Draft, DraftEditor
+from reluc.ir.graph import GATE
 from reluc.ir.settings import Settings
 from reluc.lowering.stamps import Batch, Gadget, stamp
 
@@ -38,8 +38,7 @@ def _batches(draft: Draft, settings: Settings) -> Iterator[Batch]:
         XOR: partial(_tree, gadgets.xor, max(2, settings.largest_total // 8)),
         MUX: mux,
     }
-    live = live_order(draft)
-    gates = np.sort(live[(draft.current[live] == NO_RECORD) & (live > circuit.input_count)])
+    gates = np.sort(draft.graph.live(GATE))
     shapes = (circuit.starts[gates + 1] - circuit.starts[gates]) << 8 | circuit.ops[gates]
     for shape in np.unique(shapes).tolist():
         targets = gates[shapes == shape]

@@ -8,7 +8,7 @@ import numpy as np
 from reluc.ir.affine import Affine, Sink, variable
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import gather_spans, starts_of
-from reluc.ir.draft import BIAS, HEADER, HIGH, LEAVES, LOW, RELU, RULE, TARGET, TERMS, WINDOW, Draft
+from reluc.ir.draft import TARGET, WINDOW, Draft, record_block
 
 Gadget = Callable[[Sink, Sequence[Affine]], Affine]
 
@@ -48,16 +48,13 @@ class _Template:
         blocks = []
         for target, relu, form in self.equations:
             reads, weights = list(form.terms), np.array(list(form.terms.values()), np.int64)
-            leaves = HEADER + 2 * len(reads)
-            block = np.zeros((places, leaves + self.arity), np.int64)
-            block[:, [RULE, RELU, LOW, HIGH]] = WINDOW, relu, 0, max(form.high, 0) if target else 1
-            block[:, [TERMS, LEAVES]] = len(reads), self.arity
-            block[:, TARGET] = names[:, target]
-            block[:, BIAS] = form.bias + negated[:, reads] @ weights
-            block[:, HEADER:leaves:2] = names[:, reads]
-            block[:, HEADER + 1 : leaves : 2] = weights * (1 - 2 * negated[:, reads])
-            block[:, leaves:] = names[:, 1 : 1 + self.arity]
-            blocks.append(block)
+            blocks.append(
+                record_block(
+                    names[:, target], WINDOW, relu, 0, max(form.high, 0) if target else 1,
+                    form.bias + negated[:, reads] @ weights, names[:, reads], weights * (1 - 2 * negated[:, reads]),
+                    leaves=names[:, 1 : 1 + self.arity],
+                )
+            )  # fmt: skip
         return blocks
 
 

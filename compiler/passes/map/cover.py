@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from reluc.ir.aig import and_pairs
 from reluc.ir.arrays import Array
-from reluc.ir.circuit import Circuit, gather_spans
-from reluc.ir.draft import HEADER, NO_RECORD, TERMS, Draft
-from reluc.ir.liveness import live_order
+from reluc.ir.circuit import Circuit
+from reluc.ir.draft import Draft
+from reluc.ir.graph import GATE
 from reluc.ir.settings import Settings
 from reluc.lowering.stamps import Batch, stamp
 from reluc.passes.map.cells import MOST_LEAVES, cell_gadget
@@ -32,15 +33,13 @@ def mapped_price(circuit: Circuit, settings: Settings) -> float:
 def _cover(draft: Draft, settings: Settings, enumerations: int) -> tuple[Array, Array]:
     """The gates that get a cell, and the cut of each. Where depth counts, the first few rounds seek new cuts."""
     circuit = draft.circuit
-    live = live_order(draft)
-    gates = live[(draft.current[live] == NO_RECORD) & (live > circuit.input_count)]
-    pairs = np.zeros((circuit.nodes, 2), np.int32)
-    pairs[circuit.input_count + 1 :] = circuit.operands.reshape(-1, 2)
-    root_uses = np.bincount(_roots(draft, live), minlength=draft.variables)[: circuit.nodes]
+    graph, pairs = draft.graph, and_pairs(circuit)
+    gates, uses = graph.live(GATE), graph.nodes["uses"][: circuit.nodes]
+    root_uses = uses - np.bincount(graph.reads[graph.terms(gates)], minlength=circuit.nodes)  # by outputs and equations
     nodes = np.zeros(circuit.nodes, NODE)
     nodes["is_gate"][gates] = True
     nodes["length"], nodes["required"] = 1, _ANY_TIME
-    nodes["readers"] = np.maximum(1, root_uses + np.bincount(pairs[gates].ravel() >> 1, minlength=circuit.nodes))
+    nodes["readers"] = np.maximum(1, uses)
     depth_comes_first = settings.prices.depth_power > 1
     cuts = np.zeros((circuit.nodes, 20 if depth_comes_first else 8), CUT)
 
@@ -59,15 +58,6 @@ def _cover(draft: Draft, settings: Settings, enumerations: int) -> tuple[Array, 
         nodes["readers"] = np.maximum(1, (nodes["readers"] + 2 * nodes["uses"]) / 3)
     chosen = np.flatnonzero(nodes["is_gate"] & (nodes["uses"] > 0))
     return chosen, cuts[chosen, 0]
-
-
-def _roots(draft: Draft, live: Array) -> Array:
-    """What the outputs and the live equations read."""
-    records = draft.current[live]
-    records = records[records != NO_RECORD]
-    spans = np.column_stack([records + HEADER, records + HEADER + 2 * draft.log[records + TERMS]]).ravel()
-    _, positions = gather_spans(spans, np.arange(0, len(spans), 2))
-    return np.concatenate([draft.circuit.outputs >> 1, draft.log[positions[::2]]])
 
 
 def _batches(targets: Array, cuts: Array) -> Iterator[Batch]:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from reluc.ir.accessors import add_leaf, add_term, add_witness, begin_record, record_end
 from reluc.ir.arrays import Array
-from reluc.ir.draft import BIAS, HEADER, HIGH, LEAVES, LOW, RELU, RULE, TARGET, TERMS, WINDOW, WITNESSES
+from reluc.ir.draft import WINDOW
 from reluc.ir.jit import subkernel
 from reluc.passes.resub.span import project, sparse_form
 from reluc.passes.resub.state import (
@@ -118,23 +119,17 @@ def complete(window: Any, span: Any, variables: Array) -> bool:
 @subkernel
 def _write(window: Any, log: Array, variables: Array, readers: Array, index: int, variable: int) -> None:
     record = window.log_size
-    log[record + TARGET], log[record + RULE], log[record + RELU] = variable, WINDOW, index < 2
-    log[record + LOW], log[record + HIGH] = 0, window.highs[index] if index < 2 else 1
-    log[record + BIAS] = window.forms[index, ONE]
-    at = record + HEADER
+    high = window.highs[index] if index < 2 else 1
+    begin_record(log, record, variable, WINDOW, int(index < 2), 0, high, window.forms[index, ONE])
     for slot in range(window.slots):
         if window.forms[index, slot] and slot != ONE:
-            log[at], log[at + 1] = window.variables[slot], window.forms[index, slot]
-            at += 2
-    log[record + TERMS], log[record + LEAVES] = (at - record - HEADER) // 2, window.leaves
-    for leaf in range(window.leaves):
-        log[at + leaf] = window.variables[leaf]
-    end = at = at + window.leaves
+            add_term(log, record, window.variables[slot], window.forms[index, slot])
+    for slot in range(window.leaves):
+        add_leaf(log, record, window.variables[slot])
     for slot in range(INNER, window.slots):
         if window.is_witness[slot]:
-            log[end] = window.variables[slot]
-            end += 1
-    log[record + WITNESSES], window.log_size = end - at, end
+            add_witness(log, record, window.variables[slot])
+    window.log_size = record_end(log, record)
     variables[variable].record = record
     refresh(log, variables, variable)
     link(window, log, variables, readers, variable)

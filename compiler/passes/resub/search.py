@@ -12,7 +12,7 @@ from reluc.ir.liveness import live_order
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import every_vector, unpack
 from reluc.lowering.gates import lower_gates
-from reluc.passes.resub.state import MOST_LEAVES, ONE, READER, ROWS, SPAN, VARIABLE, WINDOW
+from reluc.passes.resub.state import LARGEST_VALUE, MOST_LEAVES, ONE, READER, ROWS, SPAN, VARIABLE, WINDOW
 from reluc.passes.resub.sweep import sweep
 
 _LEAVES = (8, 9, 7, 10, 8, 11)  # of the windows, sweep by sweep
@@ -61,9 +61,11 @@ class Walk:
         self._variables = np.zeros(draft.variables, VARIABLE)
         self._variables["record"] = draft.current
         self._variables["uses"] = np.bincount(draft.circuit.outputs >> 1, minlength=draft.variables)
-        self._variables["is_bit"], self._variables["length"] = True, 1
+        nodes = draft.graph.nodes
+        self._variables["is_bit"], self._variables["length"] = nodes["is_bit"], 1
+        self._variables["magnitude"] = np.maximum(nodes["high"], -nodes["low"]).clip(1, LARGEST_VALUE + 1)
         self._stack = np.zeros(0, np.int64)
-        self._visit(live_order(draft), -1)
+        self._visit(draft.graph.order, -1)
 
     @property
     def neurons(self) -> int:

@@ -4,8 +4,9 @@ from typing import Any, Final
 
 import numpy as np
 
+from reluc.ir.accessors import header, term
 from reluc.ir.arrays import Array
-from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, NO_RECORD, RELU, TERMS
+from reluc.ir.draft import NO_RECORD
 from reluc.ir.jit import subkernel
 
 MOST_LEAVES: Final = 11
@@ -33,6 +34,7 @@ VARIABLE = np.dtype(
         ("first_reader", "i4"),  # heads a list of READER entries; 0 ends it
         ("level", "i4"),  # at least the neurons on any path to it
         ("slot", "i2"),
+        ("magnitude", "i2"),  # of its range, up to the first that is too large for a window
         ("length", "i1"),  # about the terms of its flattened form
         ("is_bit", "?"),
         ("is_small", "?"),  # a window can evaluate its equation
@@ -116,37 +118,32 @@ def draw(window: Any, bound: int) -> int:
 
 
 @subkernel
-def magnitude(log: Array, variables: Array, variable: int) -> int:
-    record = variables[variable].record
-    return 1 if record == NO_RECORD else max(log[record + HIGH], -log[record + LOW], 1)
-
-
-@subkernel
 def refresh(log: Array, variables: Array, variable: int) -> None:
     """Derive a variable's entry from its equation and the entries of those it reads."""
     entry = variables[variable]
-    record = entry.record
+    equation = header(log, entry.record)
     level = length = 0
-    total = abs(float(log[record + BIAS]))
-    for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
-        level = max(level, variables[log[term]].level)
-        length += variables[log[term]].length
-        total += abs(float(log[term + 1])) * magnitude(log, variables, log[term])
-    entry.level = level + log[record + RELU]
-    entry.length = 1 if log[record + RELU] else min(length, LONGEST_FORM)
-    entry.is_bit = log[record + LOW] >= 0 and log[record + HIGH] <= 1
-    entry.is_small = (
-        max(total, magnitude(log, variables, variable)) <= LARGEST_VALUE and log[record + TERMS] <= MOST_TERMS
-    )
+    total = abs(float(equation.bias))
+    for index in range(equation.terms):
+        source, weight = term(log, entry.record, index)
+        level = max(level, variables[source].level)
+        length += variables[source].length
+        total += abs(float(weight)) * variables[source].magnitude
+    entry.level = level + equation.relu
+    entry.length = 1 if equation.relu else min(length, LONGEST_FORM)
+    entry.magnitude = min(max(equation.high, -equation.low, 1), LARGEST_VALUE + 1)
+    entry.is_bit = equation.low >= 0 and equation.high <= 1
+    entry.is_small = max(total, entry.magnitude) <= LARGEST_VALUE and equation.terms <= MOST_TERMS
 
 
 @subkernel
 def link(window: Any, log: Array, variables: Array, readers: Array, variable: int) -> None:
     """Count a variable's equation as a reader of its terms."""
     record = variables[variable].record
-    window.neurons += log[record + RELU]
-    for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
-        read, reader = variables[log[term]], readers[window.reader_count]
+    window.neurons += header(log, record).relu
+    for index in range(header(log, record).terms):
+        source, _ = term(log, record, index)
+        read, reader = variables[source], readers[window.reader_count]
         reader.record, reader.variable, reader.next = record, variable, read.first_reader
         read.first_reader = window.reader_count
         read.uses += 1
@@ -160,9 +157,10 @@ def unlink(window: Any, log: Array, variables: Array, record: int, stack: Array)
     while top:
         top -= 1
         record = stack[top]
-        window.neurons -= log[record + RELU]
-        for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
-            read = variables[log[term]]
+        window.neurons -= header(log, record).relu
+        for index in range(header(log, record).terms):
+            source, _ = term(log, record, index)
+            read = variables[source]
             read.uses -= 1
             if not read.uses and read.record != NO_RECORD:
                 stack[top] = read.record

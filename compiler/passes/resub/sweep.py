@@ -2,8 +2,9 @@
 
 from typing import Any, Final
 
+from reluc.ir.accessors import header
 from reluc.ir.arrays import Array
-from reluc.ir.draft import HEADER, NO_RECORD, RELU, TERMS
+from reluc.ir.draft import HEADER, NO_RECORD
 from reluc.ir.jit import kernel, subkernel
 from reluc.passes.resub.cubes import find_cube_move
 from reluc.passes.resub.moves import commit, complete
@@ -42,7 +43,7 @@ def _find_move(window: Any, span: Any, on_cube: Any, variables: Array) -> bool:
 @subkernel
 def _visit(window: Any, spans: Array, log: Array, variables: Array, readers: Array, target: int) -> bool:
     record = variables[target].record
-    is_negation = not log[record + RELU] and log[record + TERMS] < 2
+    is_negation = not header(log, record).relu and header(log, record).terms < 2
     if is_negation or not variables[target].is_bit or not open_window(window, log, variables, readers, target):
         return False
     spared = -1

@@ -7,8 +7,9 @@ from typing import Any, Final
 
 import numpy as np
 
+from reluc.ir.accessors import header, term
 from reluc.ir.arrays import Array
-from reluc.ir.draft import BIAS, HEADER, HIGH, LOW, NO_RECORD, RELU, TERMS
+from reluc.ir.draft import NO_RECORD
 from reluc.ir.jit import ALL_ONES, lowest_bits, subkernel
 from reluc.passes.resub.state import INNER, MOST_LEAVES, NEW, SLOTS, draw, form_cost, neuron_cost
 
@@ -31,8 +32,8 @@ def _unseen_reads(window: Any, log: Array, variables: Array, variable: int) -> i
             record = variables[reader].record
             if not variables[reader].is_small or count > 2 * MOST_LEAVES:
                 return -1
-            for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
-                read = log[term]
+            for index in range(header(log, record).terms):
+                read, _ = term(log, record, index)
                 is_new = variables[read].mark != window.mark
                 for i in range(count):
                     is_new &= window.reads[i] != read
@@ -111,14 +112,16 @@ def _place(window: Any, log: Array, variables: Array, variable: int) -> None:
     window.slots += 1
     window.variables[slot], window.is_witness[slot] = variable, False
     variables[variable].mark, variables[variable].slot = window.mark, slot
-    fill(window, slot, log[record + BIAS])
-    for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
-        add_multiple(window, slot, variables[log[term]].slot, log[term + 1])
-    if log[record + RELU]:
+    equation = header(log, record)
+    fill(window, slot, equation.bias)
+    for index in range(equation.terms):
+        source, weight = term(log, record, index)
+        add_multiple(window, slot, variables[source].slot, weight)
+    if equation.relu:
         rectify(window, slot)
     pack_bits(window, slot)
     values, outside = window.values[slot], window.values[NEW]
-    low, spread = log[record + LOW], np.uint8(log[record + HIGH] - log[record + LOW])
+    low, spread = equation.low, np.uint8(equation.high - equation.low)
     anywhere = np.uint8(0)
     for row in range(64 * window.words):
         outside[row] = np.uint8(values[row] - low) > spread
@@ -137,12 +140,12 @@ def _place_cone(window: Any, log: Array, variables: Array, target: int) -> None:
     while top >= 0:
         variable, position = window.stack[top, 0], window.stack[top, 1]
         record = variables[variable].record
-        if position == log[record + TERMS]:
+        if position == header(log, record).terms:
             _place(window, log, variables, variable)
             top -= 1
             continue
         window.stack[top, 1] += 1
-        read = log[record + HEADER + 2 * position]
+        read, _ = term(log, record, position)
         if variables[read].slot == _UNPLACED:
             top += 1
             window.stack[top, 0], window.stack[top, 1] = read, 0
@@ -168,11 +171,11 @@ def _place_neighbours(window: Any, log: Array, variables: Array, readers: Array)
                 else:
                     previous = entry
                     tried += 1
-                    inside = reader.is_small and reader.mark != window.mark
-                    term = record + HEADER
-                    while inside and term < record + HEADER + 2 * log[record + TERMS]:
-                        inside = variables[log[term]].mark == window.mark and variables[log[term]].slot != window.target
-                        term += 2
+                    inside, index = reader.is_small and reader.mark != window.mark, 0
+                    while inside and index < header(log, record).terms:
+                        read = variables[term(log, record, index)[0]]
+                        inside = read.mark == window.mark and read.slot != window.target
+                        index += 1
                     if inside:
                         _place(window, log, variables, readers[entry].variable)
                 entry = readers[entry].next
@@ -216,11 +219,12 @@ def choose_divisors(window: Any, log: Array, variables: Array, spared: int) -> N
         entry = variables[window.variables[slot]]
         if slot == window.target or (slot != spared and window.lost_uses[slot] == entry.uses):
             window.lost_uses[slot], record, length = -1, entry.record, 0
-            for term in range(record + HEADER, record + HEADER + 2 * log[record + TERMS], 2):
-                window.lost_uses[variables[log[term]].slot] += 1
-                length += variables[log[term]].length
-            window.freed_neurons += log[record + RELU]
-            if log[record + RELU]:
+            for index in range(header(log, record).terms):
+                source, _ = term(log, record, index)
+                window.lost_uses[variables[source].slot] += 1
+                length += variables[source].length
+            window.freed_neurons += header(log, record).relu
+            if header(log, record).relu:
                 window.freed_cost += neuron_cost(window, length)
             elif slot == window.target:
                 window.freed_cost += form_cost(window, length, entry.uses)

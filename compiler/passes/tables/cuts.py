@@ -4,13 +4,14 @@ Below a root, take a *ball* of its highest ancestors. The minimum cut farthest f
 node of that cut joins the root's side, which makes the next cut wider and deeper, until it is too wide.
 """
 
-from typing import Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from reluc.ir.accessors import terms_of
 from reluc.ir.arrays import Array
+from reluc.ir.graph import NEURON, Graph
 from reluc.ir.jit import kernel, subkernel
-from reluc.passes.tables.graph import BIT, LEVEL, RELU, Graph
 
 # For each size of ball: its most nodes, the widest that its rim may grow, and the steps spent for each node of the
 # graph. Each size looks only for regions too large for the one before.
@@ -38,19 +39,26 @@ _UNSEEN: Final = -2
 _WIDE: Final = 1 << 20
 
 
-def narrow_cuts(graph: Graph, widest: int) -> Array:
-    """Distinct cuts of bits, a sorted row each, padded with -1."""
-    count = len(graph.nodes)
+class _Work(NamedTuple):
+    covered: Array  # by variable: it lies above some cut already
+    member_of: Array  # by variable
+    members: Array
+    ends: Array
+    edges: Array
+
+
+def narrow_cuts(graph: Graph, eligible: Array, widest: int) -> Array:
+    """Distinct cuts of eligible variables, a sorted row each, padded with -1."""
+    count = len(graph.order)
     found = [np.zeros((0, widest), np.int64)]
     smaller = 0
     for ball, rim, steps in _BALLS:
         if count > smaller:
-            members = np.empty((min(len(graph.reads), 16 * ball) + 1, 3), np.int64)
-            cuts = np.empty((count + 64, widest), np.int64)
-            work = members, np.empty((2 * len(members), 4), np.int64), np.empty((4 * len(members), 3), np.int64)
-            marks = np.zeros(count, np.bool_), np.zeros(count, np.int64)
-            limits = smaller, ball, rim, _LEAST_STEPS + steps * count
-            found.append(cuts[: _find_cuts(graph.starts, graph.reads, graph.nodes, *limits, *marks, *work, cuts)])
+            room = min(len(graph.reads), 16 * ball) + 1
+            tables = (np.empty(shape, np.int64) for shape in ((room, 3), (2 * room, 4), (4 * room, 3)))
+            work = _Work(np.zeros(len(eligible), np.bool_), np.zeros(len(eligible), np.int64), *tables)
+            cuts, limits = np.empty((count + 64, widest), np.int64), (smaller, ball, rim, _LEAST_STEPS + steps * count)
+            found.append(cuts[: _find_cuts(graph, eligible.copy(), limits, work, cuts)])
         smaller = ball // 4
     return distinct(np.vstack(found))
 
@@ -73,7 +81,7 @@ def _admit(nodes: Array, node: int, member: int, waiting: int, members: Array, e
     members[member, NODE], members[member, OPENED] = node, 0
     ends[2 * member, FIRST] = ends[2 * member + 1, FIRST] = -1
     ends[2 * member, ABOVE] = ends[2 * member + 1, ABOVE] = 0
-    key = nodes[node, LEVEL] << 32 | member
+    key = nodes[node].level << 32 | member
     while waiting and members[waiting - 1 >> 1, HEAP] < key:
         members[waiting, HEAP] = members[waiting - 1 >> 1, HEAP]
         waiting = waiting - 1 >> 1
@@ -124,23 +132,11 @@ def _augment(members: Array, size: int, ends: Array, edges: Array) -> bool:
 
 
 @kernel
-def _find_cuts(
-    starts: Array,
-    reads: Array,
-    nodes: Array,
-    smaller: int,
-    ball: int,
-    rim: int,
-    steps: int,
-    covered: Array,
-    member_of: Array,
-    members: Array,
-    ends: Array,
-    edges: Array,
-    cuts: Array,
-) -> int:
-    count, widest = 0, cuts.shape[1]
-    for root in range(len(nodes) - 1, -1, -1):
+def _find_cuts(graph: Any, eligible: Array, limits: Any, work: Any, cuts: Array) -> int:
+    smaller, ball, rim, steps = limits
+    covered, member_of, members, ends, edges = work
+    nodes, count, widest = graph.nodes, 0, cuts.shape[1]
+    for root in graph.order[::-1]:
         if covered[root] or steps < 0:
             continue
         allowed = steps + _DENSE * ball * widest  # a find pays for its search, and for some more
@@ -150,7 +146,7 @@ def _find_cuts(
             waiting -= 1
             member = _take_highest(members, waiting)
             node = members[member, NODE]
-            if starts[node] == starts[node + 1] or edge // 2 + starts[node + 1] - starts[node] >= len(members):
+            if not 0 < len(terms_of(graph, node)) < len(members) - edge // 2:
                 break
             members[member, OPENED] = 1
             opened += 1
@@ -160,8 +156,8 @@ def _find_cuts(
             if opened == _GLANCE and 2 * fresh < opened:
                 neck = 0
                 break
-            for at in range(starts[node], starts[node + 1]):
-                read = reads[at]
+            for at in terms_of(graph, node):
+                read = graph.reads[at]
                 if not (member_of[read] < size and members[member_of[read], NODE] == read):
                     _admit(nodes, read, size, waiting, members, ends)
                     member_of[read] = size
@@ -174,7 +170,7 @@ def _find_cuts(
         if neck <= smaller:
             continue
         for member in range(size):
-            _connect(ends, edges, edge, 2 * member, 2 * member + 1, 1 if nodes[members[member, NODE], BIT] else _WIDE)
+            _connect(ends, edges, edge, 2 * member, 2 * member + 1, 1 if eligible[members[member, NODE]] else _WIDE)
             edge += 2
 
         flow = pierced = 0
@@ -191,11 +187,11 @@ def _find_cuts(
                 node = members[member, NODE]
                 if ends[2 * member, CAME_BY] == _UNSEEN:
                     ends[2 * member, ABOVE] = ends[2 * member + 1, ABOVE] = covered[node] = True
-                    neurons += nodes[node, RELU]
+                    neurons += nodes[node].kind == NEURON
                 elif ends[2 * member + 1, CAME_BY] == _UNSEEN:
                     cuts[count, width] = node
                     width += 1
-                    higher = pierced < 0 or nodes[node, LEVEL] > nodes[members[pierced, NODE], LEVEL]
+                    higher = pierced < 0 or nodes[node].level > nodes[members[pierced, NODE]].level
                     if members[member, OPENED] and higher:
                         pierced = member
             for at in range(width, widest):

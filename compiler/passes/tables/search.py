@@ -9,16 +9,17 @@ import numpy as np
 from reluc.constructions.diagram_table import MAX_ENTRIES
 from reluc.constructions.table_network import cheaper_tables
 from reluc.constructions.tally import Tally, cheapest
-from reluc.ir.affine import Affine, total, variable
+from reluc.ir.affine import Affine, variable
 from reluc.ir.arrays import Array
-from reluc.ir.circuit import gather_spans
 from reluc.ir.draft import WINDOW, Draft, DraftEditor
+from reluc.ir.graph import FORM, NEURON
 from reluc.ir.measures import measure
 from reluc.ir.settings import Settings
+from reluc.ir.simulate import tabulate
 from reluc.lowering.flatten import flatten
 from reluc.lowering.gates import lower_gates
 from reluc.passes.tables.cuts import distinct, narrow_cuts
-from reluc.passes.tables.graph import BIAS, RELU, Graph, Region
+from reluc.passes.tables.regions import Region, Regions
 
 _CHEAP = (2, 0, 5)  # neurons up to which an output stays out of the table, in the order tried
 _EFFORT_FOR_ALL = 1500  # what it would be worth to save the whole network
@@ -32,30 +33,30 @@ def rebuild_regions(draft: Draft, settings: Settings, widest: int, patience: int
     """A region has at most `widest` inputs, and its table must be `gain` times cheaper. The search ends once it has
     spent `patience` more than it has earned."""
     settings = replace(settings, precision=(settings.largest_total - 1).bit_length())
-    graph = Graph(lower_gates(draft, settings), draft.variables)
-    editor, planner = DraftEditor(draft), _Planner(graph, settings, gain)
+    regions = Regions(lower_gates(draft, settings), draft.variables)
+    editor, planner = DraftEditor(draft), _Planner(regions, settings, gain)
     changed = False
     widened: set[bytes] = set()
-    waiting = list(_candidates(graph, widest, gain)[::-1])
+    waiting = list(_candidates(regions, widest, gain)[::-1])
     while waiting and planner.debt <= patience:
         cut = waiting.pop()
-        if not graph.survey(cut[None], 0)[0, 1]:  # an earlier table has taken its logic
+        if not regions.survey(cut[None], 0)[0, 1]:  # an earlier table has taken its logic
             continue
-        promises = {cheap: _promise(graph, cut[None], cheap, gain)[0] for cheap in _CHEAP}
-        regions = {graph.region(cut, cheap): promise for cheap, promise in promises.items() if promise > 0}
-        if not regions:
+        promises = {cheap: _promise(regions, cut[None], cheap, gain)[0] for cheap in _CHEAP}
+        choices = {regions.region(cut, cheap): promise for cheap, promise in promises.items() if promise > 0}
+        if not choices:
             continue
-        first = next(iter(regions))
-        wider = graph.widened(first)
-        extra = _promise(graph, wider, _CHEAP[0], gain) - max(promises.values())
-        if len(parts := graph.parts(first)) > 1:
+        first = next(iter(choices))
+        wider = regions.widened(first)
+        extra = _promise(regions, wider, _CHEAP[0], gain) - max(promises.values())
+        if len(parts := regions.parts(first)) > 1:
             waiting += parts
         elif len(first.leaves) < widest and extra.max(initial=0) > 1 and cut.tobytes() not in widened:
             widened.add(cut.tobytes())
             waiting += [cut, wider[extra.argmax()]]
-        elif plan := planner.best(regions):
-            _write(editor, graph, plan)
-            graph.mark_rebuilt(plan.region)
+        elif plan := planner.best(choices):
+            _write(editor, regions, plan)
+            regions.mark_rebuilt(plan.region)
             changed = True
     if not changed:
         return draft
@@ -69,34 +70,34 @@ def _standing(draft: Draft, settings: Settings) -> tuple[int, float]:
     return max(stats.precision or 0, settings.precision or 0), price
 
 
-def _promise(graph: Graph, cuts: Array, cheap: int, gain: int) -> Array:
+def _promise(regions: Regions, cuts: Array, cheap: int, gain: int) -> Array:
     """The neurons that a table is expected to save. It takes no more than a random one, and less for small logic."""
-    _, outputs, freed = graph.survey(cuts, cheap).T
+    _, outputs, freed = regions.survey(cuts, cheap).T
     leaves = (cuts >= 0).sum(axis=1)
     columns = np.clip(np.log2(_WORD / np.maximum(outputs, 1)).astype(int), 0, np.maximum(leaves // 2 - 2, 0))
     rows = np.ceil(outputs / _WORD) * 2.0 ** (leaves - columns)
     if_random = 2 * np.sqrt(rows) - leaves + 2 * columns + (outputs << columns) + outputs - 4
     if_random = np.minimum(if_random, 2.0**leaves - leaves - 1)  # all products of leaves
     if_structured = 0.75 * leaves + 1.25 * (outputs - 1) + freed / 4
-    optimism = max(0, 10 - graph.neurons / 50)  # a small network is worth a long shot
+    optimism = max(0, 10 - regions.neurons / 50)  # a small network is worth a long shot
     expected = np.minimum(if_random, if_structured) - optimism
     return np.where((outputs > 0) & (freed > np.maximum(2, gain * expected)), freed - expected, 0)
 
 
-def _candidates(graph: Graph, widest: int, gain: int) -> Array:
+def _candidates(regions: Regions, widest: int, gain: int) -> Array:
     """Cuts, the most promising first."""
 
     def ranked(cuts: Array) -> Array:
-        promise = np.maximum(_promise(graph, cuts, 0, gain), _promise(graph, cuts, 2, gain))
+        promise = np.maximum(_promise(regions, cuts, 0, gain), _promise(regions, cuts, 2, gain))
         order = np.argsort(-promise, kind="stable")
         return cuts[order[promise[order] > 0]]
 
-    cuts = ranked(narrow_cuts(graph, widest))
+    cuts = ranked(narrow_cuts(regions.graph, regions.marks["is_bit"], widest))
     best = [set(cut[cut >= 0].tolist()) for cut in cuts[:_PAIRED]]
     joined = [a | b for a, b in combinations(best, 2) if len(a | b) <= max(len(a), len(b)) + 2]
     joined = [leaves for leaves in joined if len(leaves) <= widest]
-    if 0 < len(graph.inputs) <= widest + _WHOLE_EXTRA:
-        joined.append(set(graph.inputs.tolist()))
+    if 0 < len(regions.inputs) <= widest + _WHOLE_EXTRA and regions.marks["is_bit"][regions.inputs].all():
+        joined.append(set(regions.inputs.tolist()))
     width = widest + _WHOLE_EXTRA
     rows = np.array([[*leaves, *[-1] * (width - len(leaves))] for leaves in joined], np.int64).reshape(-1, width)
     return ranked(distinct(np.vstack([np.pad(cuts, [(0, 0), (_WHOLE_EXTRA, 0)], constant_values=-1), rows])))
@@ -112,31 +113,33 @@ class _Plan:
 class _Planner:
     """Effort is counted in searches for a small table, and paid for by the share of the network that they save."""
 
-    def __init__(self, graph: Graph, settings: Settings, gain: int) -> None:
-        self._graph, self._settings, self._gain = graph, settings, gain
-        self._neurons_per_effort = graph.neurons / _EFFORT_FOR_ALL
+    def __init__(self, regions: Regions, settings: Settings, gain: int) -> None:
+        self._regions, self._settings, self._gain = regions, settings, gain
+        self._neurons_per_effort = regions.neurons / _EFFORT_FOR_ALL
         self.debt = 0.0
         self._tried: set[bytes] = set()
         self._known: dict[tuple[int, bytes], tuple[float, Tally | None]] = {}  # the price to beat, and what did
 
-    def best(self, regions: Mapping[Region, float]) -> _Plan | None:
+    def best(self, choices: Mapping[Region, float]) -> _Plan | None:
         """Of some regions on the same leaves, each with its promise."""
         plans = []
-        for region, promise in regions.items():
+        for region, promise in choices.items():
             entries, key = len(region.outputs) << len(region.leaves), np.sort(region.replaced).tobytes()
             effort = len(region.outputs) / 16 + (entries + (8 << len(region.leaves))) / 2**16
             if key in self._tried or entries > MAX_ENTRIES or promise < effort * self._neurons_per_effort:
                 continue
             self._tried.add(key)
             price = self._price(region)
-            tally = self._cheapest(self._graph.table(region), _NEAR_MISS * price / self._gain, 0.5 + effort)
+            table = tabulate(self._regions.graph, region.leaves, region.cone, region.outputs)
+            table ^= self._regions.negated[region.outputs, None]
+            tally = self._cheapest(table, _NEAR_MISS * price / self._gain, 0.5 + effort)
             if tally and self._gain * tally.price(self._settings) < price:
                 plans.append(_Plan(region, tally, price - tally.price(self._settings)))
             elif not tally:
                 break
         best = max(plans, key=lambda plan: plan.saving, default=None)
         if best:
-            saved = self._graph.nodes[best.region.replaced, RELU].sum() - best.tally.neurons
+            saved = (self._regions.graph.nodes["kind"][best.region.replaced] == NEURON).sum() - best.tally.neurons
             self.debt = max(self.debt - max(saved, 0) / self._neurons_per_effort, 0)
         return best
 
@@ -150,21 +153,22 @@ class _Planner:
         return tally if tally and tally.price(self._settings) < to_beat else None
 
     def _price(self, region: Region) -> float:
-        graph, nodes = self._graph, self._graph.nodes[region.replaced]
-        weights = graph.weights[gather_spans(graph.starts, region.replaced)[1]]
+        graph = self._regions.graph
+        nodes, weights = graph.nodes[region.replaced], graph.weights[graph.terms(region.replaced)]
         # A linear variable takes the place of one wire in its reader.
-        wires = len(weights) + int(np.count_nonzero(nodes[:, BIAS]) - np.count_nonzero(nodes[:, RELU] == 0))
+        wires = len(weights) + int(np.count_nonzero(nodes["bias"]) - np.count_nonzero(nodes["kind"] == FORM))
         p_size = 2 * wires + np.log2(np.maximum(np.abs(weights), 1)).sum()
-        depth = graph.depth(region) if self._settings.prices.layer else 0
-        return self._settings.prices.total(int(nodes[:, RELU].sum()), int(wires), p_size, depth)
+        neurons = int(np.count_nonzero(nodes["kind"] == NEURON))
+        return self._settings.prices.total(neurons, wires, p_size, self._regions.depth(region))
 
 
-def _write(editor: DraftEditor, graph: Graph, plan: _Plan) -> None:
-    leaves = graph.variables[plan.region.leaves].tolist()
+def _write(editor: DraftEditor, regions: Regions, plan: _Plan) -> None:
+    leaves = plan.region.leaves.tolist()
     forms = plan.tally.construction(_RegionSink(editor, leaves), [variable(leaf) for leaf in leaves])
     # An output may read another. Claimed in this order, each meets the values that its table was made from.
-    for node, form in sorted(zip(plan.region.outputs.tolist(), forms, strict=True), key=lambda claim: claim[0]):
-        editor.claim(int(graph.variables[node]), 1 - form if graph.negated[node] else form, WINDOW, leaves)
+    claims = zip(plan.region.outputs.tolist(), forms, strict=True)
+    for output, form in sorted(claims, key=lambda claim: regions.graph.nodes["level"][claim[0]]):
+        editor.claim(output, 1 - form if regions.negated[output] else form, WINDOW, leaves)
 
 
 class _RegionSink:
@@ -173,16 +177,15 @@ class _RegionSink:
 
     def __init__(self, editor: DraftEditor, leaves: Sequence[int]) -> None:
         self._editor = editor
-        self._forms = {leaf: variable(leaf) for leaf in leaves}
         self._supports = {leaf: frozenset([leaf]) for leaf in leaves}
 
     def relu(self, form: Affine) -> Affine:
-        plain = total(self._forms[source] * weight for source, weight in form.terms.items()) + form.bias
+        plain = self._editor.form(form.terms.items(), form.bias)
         support = frozenset().union(*map(self._supports.__getitem__, form.terms))
         leaves = sorted(support) if plain.high > max(form.high, 0) else []
         neuron = self._editor.define(
             Affine(form.terms, form.bias, min(plain.low, 0), min(form.high, plain.high)), leaves, relu=True
         )
         (target,) = neuron.terms
-        self._forms[target], self._supports[target] = neuron, support
+        self._supports[target] = support
         return neuron

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 from reluc.ir.affine import variable
 from reluc.ir.draft import DIGITS, Draft, DraftEditor
-from reluc.ir.liveness import live_equations
 from reluc.ir.settings import Settings
 from reluc.lowering.gates import folded_parity, lower_gates
 
@@ -81,16 +80,13 @@ def _derivations(results: list[int], parities: dict[int, Parity]) -> list[Parity
 
 class _Graph:
     def __init__(self, draft: Draft) -> None:
-        inputs = draft.circuit.input_count
         self._outputs = set((draft.circuit.outputs >> 1).tolist())
         self._terms: dict[int, list[tuple[int, int]]] = {}
         self._neurons: set[int] = set()
-        self._bits = set(range(1, inputs + 1))
+        self._bits = set(draft.graph.order[draft.graph.nodes["is_bit"][draft.graph.order]].tolist())
         self.parities: dict[int, Parity] = {}  # of the linear variables that are XORs modulo 2
-        for target, relu, low, high, bias, terms in live_equations(draft):
+        for target, relu, _, _, bias, terms in draft.graph.equations():
             self._terms[target] = terms
-            if low >= 0 and high <= 1:
-                self._bits.add(target)
             odd = [read for read, weight in terms if weight & 1]
             if relu:
                 self._neurons.add(target)
