@@ -206,6 +206,8 @@ def _ports(labels: Sequence[str], declared: Buses) -> Buses:
     for label in single:
         if match := _INDEXED.fullmatch(label):
             spelt.setdefault(match[1], []).append((int(match[2]), label))
+        elif label.startswith("next(") and label.endswith(")") and (match := _INDEXED.fullmatch(label[5:-1])):
+            spelt.setdefault(f"next({match[1]})", []).append((int(match[2]), label))
     ports = dict(declared)
     for name, bits in spelt.items():
         bits.sort()
