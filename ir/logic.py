@@ -21,7 +21,7 @@ class Logic(Protocol):
 
 def full_adder(logic: Logic, a: int, b: int, c: int) -> tuple[int, int]:
     """Sum and carry."""
-    a, b, c = sorted((a, b, c))  # a constant comes first, where it folds away
+    a, b, c = sorted((a, b, c), key=int)  # a constant comes first, where it folds away
     differ = logic.xor(a, b)
     return logic.xor(differ, c), logic.mux(differ, c, a)
 
@@ -31,7 +31,7 @@ def add_columns(logic: Logic, columns: Iterable[Iterable[int]]) -> list[int]:
     total = []
     carries: list[int] = []
     for column in columns:
-        bits = deque(bit for bit in (*column, *carries) if bit != FALSE)
+        bits = deque(bit for bit in (*column, *carries) if int(bit) != FALSE)
         carries = []
         while len(bits) > 1:
             a, b = bits.popleft(), bits.popleft()
