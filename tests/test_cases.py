@@ -4,7 +4,8 @@ Its first line is one of:
     # REFUSE: ...       the error must hold each "quoted" text, and cite each number after "line" or "lines"
     # a b(2) : y        the ports, with the widths of buses; rows of inputs : outputs follow
 A bus is written with its highest bit first, and an output of - is a don't-care. Rows are clock steps from reset
-where the first line says "clock step". A comment "the other N give 0" stands for the rows left out.
+where the first line says "clock step". A line "# read with --liberty FILE" or the like gives options.
+A comment "the other N give 0" stands for the rows left out.
 """
 
 import re
@@ -32,13 +33,14 @@ def ports(buses):
 
 @pytest.mark.parametrize("expected", sorted(CASES.glob("*.expected")), ids=lambda path: path.stem)
 def test_case(expected):
-    files = sorted(path for path in CASES.glob(f"{expected.stem}.*") if path != expected)
+    files = sorted(path for path in CASES.glob(f"{expected.stem}.*") if path.suffix not in (".expected", ".lib"))
     text = expected.read_text()
     heading, *lines = text.splitlines()
+    options = options_in(text)
     if heading.startswith("# REFUSE"):
-        check_refusal(files, heading)
+        check_refusal(files, options, heading)
         return
-    circuit = expand_cells(read(*files))
+    circuit = expand_cells(read(*files, **options))
     rows = [line.split(":") for line in lines if line and not line.startswith("#")]
     vectors = np.array([bits(inputs) for inputs, _ in rows]).astype(np.uint8)
     wanted = np.array([bits(outputs) for _, outputs in rows])
@@ -56,9 +58,14 @@ def test_case(expected):
         assert evaluate(circuit, all_vectors(circuit.input_count)).sum() == results.sum()
 
 
-def check_refusal(files, heading):
+def options_in(text):
+    given = re.findall(r"--([\w-]+) (\S+)", "".join(re.findall(r"# read with(.*)", text)))
+    return {name.replace("-", "_"): CASES / value if name == "liberty" else value for name, value in given}
+
+
+def check_refusal(files, options, heading):
     with pytest.raises(RelucError) as refusal:
-        read(*files)
+        read(*files, **options)
     message = str(refusal.value)
     assert refusal.value.status == 2
     for quoted in re.findall(r'"([^"]+)"', heading):

@@ -68,13 +68,13 @@ class _Elaboration:
         given = [Connection(name, try_expression(text)) for name, text in parameters.items()]
         ports = self._open(top, "", given, Scope(design, "", implicit_nets=False))
         buses = {port.name: port.indices for port in ports if port.name and port.indices}
-        for position, (name, direction, nets, _, indices) in enumerate(ports):
+        for position, (name, direction, nets, signed, indices) in enumerate(ports):
             label = label_of(name or f"port{position}", buses)
             if direction == "input":
-                for net, bit in zip(nets, design.input_port(label, indices), strict=True):
+                for net, bit in zip(nets, design.input_port(label, indices, signed), strict=True):
                     design.drive(net, bit)
             elif direction == "output":
-                design.output_port(label, indices, nets)
+                design.output_port(label, indices, nets, signed)
         self.build_instances()
         return design.finish()
 

@@ -33,6 +33,7 @@ class Design(Netlist):
         self.program = program
         self.program_line = 0
         self.unknown_literal: int | None = None
+        self.signed_nets: dict[str, range] = {}  # the indices of each signed bus, in case it is state
         self._work_left = MAX_WORK + len(program.text)
         self._flip_flops: list[_FlipFlop] = []
         self._must_be_known: dict[str, int] = {}  # hidden nets, with their lines
@@ -73,14 +74,14 @@ class Design(Netlist):
         for bit in set(bits):
             self._must_be_known[self._watch(bit)] = self.program_line
 
-    def input_port(self, name: str, indices: Sequence[int] | None) -> list[int]:
-        return [self.input(name)] if indices is None else self.input_bus(name, indices)
+    def input_port(self, name: str, indices: Sequence[int] | None, signed: bool) -> list[int]:
+        return [self.input(name)] if indices is None else self.input_bus(name, indices, signed)
 
-    def output_port(self, name: str, indices: Sequence[int] | None, bits: Word) -> None:
+    def output_port(self, name: str, indices: Sequence[int] | None, bits: Word, signed: bool) -> None:
         if indices is None:
             self.output(name, bits[0])
         else:
-            self.output_bus(name, bits, indices)
+            self.output_bus(name, bits, indices, signed=signed)
 
     def flip_flop(self, label: str, clock: int, next_value: int, reset: int | None) -> int:
         """The present value of a new flip-flop, which takes its next one when `clock` rises."""
@@ -105,7 +106,7 @@ class Design(Netlist):
             unused.add(position := circuit.interface.inputs.index(_HIDDEN))
         if self._flip_flops:
             unused |= _if_unread(circuit, self._clock_position(circuit, watched))
-            circuit = _name_state(circuit, nets)
+            circuit = _sign_state(_name_state(circuit, nets), self.signed_nets)
         if self.unknown_literal:
             circuit, tainted = resolve_unknowns(circuit, position + 1)
             for name, line in self._must_be_known.items():
@@ -158,6 +159,19 @@ def _name_state(circuit: Circuit, nets: dict[str, int]) -> Circuit:
     ]
     outputs = interface.outputs[: -len(labels)] + tuple(f"next({label})" for label in labels)
     return replace(circuit, interface=replace(interface, inputs=(*interface.inputs[:first], *labels), outputs=outputs))
+
+
+def _sign_state(circuit: Circuit, signed_nets: dict[str, range]) -> Circuit:
+    """State is sorted by label, so it spells a signed number only where all of a descending bus is state."""
+    interface = circuit.interface
+    state = set(interface.inputs[-len(interface.resets) :])
+    whole = [
+        name
+        for name, indices in signed_nets.items()
+        if indices.step > 0 and all(f"{name}[{index}]" in state for index in indices)
+    ]
+    signed = interface.signed_ports.union(whole, (f"next({name})" for name in whole))
+    return replace(circuit, interface=replace(interface, signed_ports=signed))
 
 
 def _arrange_inputs(circuit: Circuit, unused: set[int]) -> Circuit:

@@ -76,7 +76,7 @@ def add(design: Design, words: Sequence[Word], width: int, constant: int = 0) ->
 def negate_if(design: Design, condition: int, word: Word) -> list[int]:
     if condition == FALSE:
         return list(word)
-    return add(design, [[design.xor(bit, condition) for bit in word], [condition]], len(word))
+    return choose(design, condition, add(design, [invert(word)], len(word), 1), word)
 
 
 def multiply(design: Design, a: Word, b: Word) -> list[int]:
@@ -138,18 +138,20 @@ def unknown_unless(design: Design, condition: int, word: Word) -> list[int]:
 
 
 def choose(design: Design, condition: int, if_true: Word, if_false: Word) -> list[int]:
-    if condition <= TRUE:
+    """One cell on the whole words, so that a pass can treat them as numbers. Only their extension is left out."""
+    if condition <= TRUE or if_true == if_false:
         return list(if_true if condition else if_false)
-    pairs = list(zip(if_true, if_false, strict=True))
-    distinct = [pair for pair in dict.fromkeys(pairs) if pair[0] != pair[1] and not is_constant(pair)]
-    made = {}
-    if len(distinct) > 1 and not any(design.unknown_literal in pair for pair in distinct):
-        ones, zeros = zip(*distinct, strict=True)
-        made = dict(zip(distinct, design.cell(CellKind.SELECT, [[condition], zeros, ones], len(ones)), strict=True))
-    for pair in pairs:
-        if pair not in made:
-            made[pair] = design.mux(condition, *pair)
-    return [made[pair] for pair in pairs]
+    width = len(if_true)
+    top = if_true[-1], if_false[-1]
+    while width and (if_true[width - 1], if_false[width - 1]) == top:
+        width -= 1
+    signed = top != (FALSE, FALSE)
+    width += signed
+    if width > 1:
+        bits = design.cell(CellKind.SELECT, [[condition], if_false[:width], if_true[:width]], width)
+    else:
+        bits = [design.mux(condition, if_true[0], if_false[0])]
+    return extend(bits, len(if_true), signed)
 
 
 def equal(design: Design, a: Word, b: Word) -> int:

@@ -88,6 +88,8 @@ class Scope(dict[str, int]):
         self.signals[name] = Signal(bits, indices, signed)
         if indices is None:
             self[name] = bits[0]
+        elif signed:
+            self.design.signed_nets[label] = indices
 
     def signal(self, name: str, may_be_implicit: bool = True) -> Signal:
         if name in self.signals:

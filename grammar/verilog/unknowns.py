@@ -31,9 +31,8 @@ def resolve_unknowns(circuit: Circuit, x_node: int) -> tuple[Circuit, set[int]]:
         masks = [unknown[literal >> 1] for literal in literals]
         if op == CELL:
             cell = circuit.cells[node]
-            values += [-1, *builder.cell(cell.kind, cell.words(reads), cell.width, cell.table)]
-            if any(masks):
-                unknown[node + 1 : len(values)] = _cell_masks(builder, cell, reads, masks)
+            bits, unknown[node + 1 : node + 1 + cell.width] = _cell(builder, cell, reads, masks)
+            values += [-1, *bits]
         else:
             value, unknown[node] = _gate(builder, op, reads, masks)
             values.append(value)
@@ -55,17 +54,32 @@ def _gate(builder: NodeBuilder, op: int, reads: Word, masks: Word) -> tuple[int,
         return builder.and_(*reads), mask
     select, if_one, if_zero = reads
     value = if_zero if masks[1] == TRUE else if_one if masks[2] == TRUE else builder.mux(*reads)
+    return value, _choice_mask(builder, reads, masks)
+
+
+def _choice_mask(builder: NodeBuilder, reads: Word, masks: Word) -> int:
+    """Under an unknown condition, ?: keeps the bits on which its two sides agree."""
+    select, if_one, if_zero = reads
     mask = builder.mux(select, masks[1], masks[2])
     if masks[0]:
         mask = builder.mux(masks[0], builder.or_(masks[1], masks[2], builder.xor(if_one, if_zero)), mask)
-    return value, mask
+    return mask
 
 
-def _cell_masks(builder: NodeBuilder, cell: Cell, reads: Word, masks: Word) -> list[int]:
+def _cell(builder: NodeBuilder, cell: Cell, reads: Word, masks: Word) -> tuple[list[int], list[int]]:
     """Cells that only move bits move their x values too."""
-    if cell.kind not in (CellKind.SELECT, CellKind.SHIFT):
-        return [FALSE] * cell.width
-    words = cell.words(masks)
+    words, mask_words = cell.words(reads), cell.words(masks)
+    if not any(masks) or cell.kind not in (CellKind.SELECT, CellKind.SHIFT):
+        return builder.cell(cell.kind, words, cell.width, cell.table), [FALSE] * cell.width
+    if cell.kind == CellKind.SELECT and cell.word_widths == (1, cell.width, cell.width):
+        ([select], zeros, ones), ([select_mask], zero_masks, one_masks) = words, mask_words
+        result_masks = [
+            _choice_mask(builder, (select, one, zero), (select_mask, one_mask, zero_mask))
+            for zero, one, zero_mask, one_mask in zip(zeros, ones, zero_masks, one_masks, strict=True)
+        ]
+        zeros = [one if mask == TRUE else zero for zero, one, mask in zip(zeros, ones, zero_masks, strict=True)]
+        ones = [zero if mask == TRUE else one for zero, one, mask in zip(zeros, ones, one_masks, strict=True)]
+        return zeros if zeros == ones else builder.cell(cell.kind, [[select], zeros, ones], cell.width), result_masks
     control = 0 if cell.kind == CellKind.SELECT else 1
-    words[control] = cell.words(reads)[control]
-    return builder.cell(cell.kind, words, cell.width)
+    mask_words[control] = words[control]
+    return builder.cell(cell.kind, words, cell.width), builder.cell(cell.kind, mask_words, cell.width)

@@ -85,14 +85,16 @@ class _Importer:
             if port["direction"] == "inout":
                 raise design.error(f'"{name}" is an inout port, and tri-state logic is not a boolean function', name)
             if port["direction"] == "input":
-                self._drive(port["bits"], design.input_port(self._label(name), self._buses.get(name)))
+                self._drive(port["bits"], design.input_port(self._label(name), self._buses.get(name), "signed" in port))
         for cell in self._cells:
             if cell not in self._started and any(bit in self._labels or isinstance(bit, str) for bit in cell.outputs):
                 walk(self._build(cell))
         for name, port in self._ports.items():
             design.go_to(self._line(self._wires[name]))
             if port["direction"] == "output":
-                design.output_port(self._label(name), self._buses.get(name), walk(self._read(port["bits"])))
+                design.output_port(
+                    self._label(name), self._buses.get(name), walk(self._read(port["bits"])), "signed" in port
+                )
         design.nets.update((label, self._literals[bit]) for label, bit in aliases if bit in self._literals)
         return design.finish()
 
