@@ -1,6 +1,9 @@
-"""The one way in which hot loops reach Numba."""
+"""The one way in which hot loops reach Numba, and the only user of its private parts."""
 
+import hashlib
 import os
+import pickle
+import secrets
 import sys
 import zlib
 from collections.abc import Callable
@@ -14,10 +17,17 @@ import numba
 import numpy as np
 from llvmlite import ir as llvm
 from numba.core import event, types
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
+from numba.core.serialize import dumps
 from numba.extending import intrinsic
+
+from reluc.ir.errors import RelucError
+
+if vars(numba.config)["DISABLE_JIT"]:
+    raise RelucError("reluc's kernels run only as machine code; unset NUMBA_DISABLE_JIT")
 
 # Without Numba's runtime there is no reference counting, which halves both compile time and call overhead.
 _OPTIONS: dict[str, Any] = {
@@ -27,6 +37,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "no_rewrites": True,
 }
+_OWN_CHECKSUM = zlib.crc32(Path(__file__).read_bytes())  # the options and intrinsics here are part of every kernel
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,14 +48,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     # Numba's cache watches the kernel's own file alone, and its name covers the rest.
     function.__qualname__ += f"_{_fingerprint(function.__globals__, set()):08x}"
-    try:
-        dispatcher: Any = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder is writable, so every run compiles
-        return numba.njit(**_OPTIONS)(function)
-    # Before it loads machine code, Numba imports its whole compiler, and SciPy. Kernels without its runtime need
-    # neither, and they would take half the time of a small compile.
-    with suppress(AttributeError):
-        dispatcher._cache.load_overload = dispatcher._cache._load_overload
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so every run compiles
+        dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -52,7 +58,7 @@ def _fingerprint(namespace: dict[str, Any], seen: set[str]) -> int:
     """Of the constants in a module, and of the files of the compiled functions that it can reach."""
     checksum = 0
     for name, value in namespace.items():
-        if isinstance(value, int) and name.isupper():
+        if isinstance(value, int | float | np.number) and name.isupper():
             checksum = zlib.crc32(f"{name}={value}".encode(), checksum)
         elif hasattr(value, "py_func") and (file := value.py_func.__code__.co_filename) not in seen:
             seen.add(file)
@@ -60,10 +66,50 @@ def _fingerprint(namespace: dict[str, Any], seen: set[str]) -> int:
     return checksum
 
 
+class _Cache(FunctionCache):
+    """One file for each signature, led by a digest. A file that is stale or damaged fails it, and is compiled anew.
+
+    Numba's own index can name the wrong code after a failed write, or when two processes write at once.
+    """
+
+    def files(self) -> list[Path]:
+        return list(Path(self.cache_path).glob(f"{self._impl.filename_base}.*.nbc"))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy. Kernels without its runtime need neither, and they
+        # would take half the time of a small compile.
+        try:
+            digest, _, code = self._file(sig, target_context.codegen()).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return self._impl.rebuild(target_context, pickle.loads(code)) if digest == self._digest(code) else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        if not self._impl.check_cachable(data):
+            return
+        code, file = dumps(self._impl.reduce(data)), self._file(sig, data.codegen)
+        scratch = file.with_name(f"{secrets.token_hex(8)}.tmp")
+        try:
+            scratch.write_bytes(self._digest(code) + b"\n" + code)
+            scratch.replace(file)
+        except OSError as error:
+            _announce(f"cannot cache kernels ({error.strerror}), so the next run will compile them again")
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
+
+    def _file(self, sig: Any, codegen: Any) -> Path:
+        key = hashlib.sha256(repr(self._index_key(sig, codegen)).encode()).hexdigest()[:16]
+        return Path(self.cache_path, f"{self._impl.filename_base}.{key}.nbc")
+
+    def _digest(self, code: bytes) -> bytes:
+        origin = f"{self._cache_file._source_stamp} {numba.__version__} {_OWN_CHECKSUM}"
+        return hashlib.sha256(origin.encode() + code).hexdigest().encode()
+
+
 def awaits_caching(compiled: Any) -> bool:
     """Whether a kernel has yet to be compiled into the cache on disk."""
-    folder = compiled.stats.cache_path
-    return bool(folder) and not any(Path(folder).glob(f"*{compiled.py_func.__qualname__}-*.nbi"))
+    return isinstance(compiled._cache, _Cache) and not compiled._cache.files()
 
 
 def subkernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -134,13 +180,17 @@ ALL_ONES = np.uint64(2**64 - 1)
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
+
+
+def announce_compiling() -> None:
+    """Explain the pause of a first run."""
+    _announce("compiling kernels with Numba; this happens once for each")
 
 
 @cache
-def announce_compiling() -> None:
-    """Explain the pause of a first run, once."""
-    print("reluc: compiling kernels with Numba; this happens once for each", file=sys.stderr, flush=True)
+def _announce(message: str) -> None:
+    print(f"reluc: {message}", file=sys.stderr, flush=True)
 
 
 class _CompileNotice(event.Listener):
