@@ -21,7 +21,7 @@ from reluc.backends.files import PathLike, all_or_none, write_bytes
 from reluc.ir.affine import Affine, Number
 from reluc.ir.errors import RelucError
 from reluc.ir.measures import measure, signed_totals
-from reluc.ir.network import Network
+from reluc.ir.network import Front, Network
 from reluc.ir.rows import Rows, exact_array
 from reluc.ir.settings import Settings
 
@@ -59,8 +59,7 @@ class _Unit:
 
 
 def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bits: int) -> Disguised:
-    notes = {"snapped": True} if network.notes.get("snapped") else {}
-    if notes and decoy_percent:
+    if network.meaning.front is not Front.PLAIN and decoy_percent:
         raise RelucError("decoys are exact on bits only, so after snap they would break g; use disguise(decoys=0)")
     chance = random.Random(f"disguise {settings.seed}")
     inputs, rows, has_ranges = network.input_count, network.rows, network.upper is not None
@@ -93,12 +92,13 @@ def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bi
         Rows.of([_scaled_form(unit) for unit in neurons + layers[-1]]),
         np.cumsum([0, *map(len, layers[1:-1])], dtype=np.int64),
         exact_array([(neuron.upper or 1) * neuron.scale for neuron in neurons]) if has_ranges else None,
+        meaning=network.meaning,
     )
     net_forms = [_scaled_form(net) for net in nets]
     revealed = Model.of(replace(hidden, net_names=network.net_names, net_rows=Rows.of(net_forms)))
     key = _answer_key(hidden, neurons, dict(zip(network.net_names, net_forms, strict=True)), settings.seed)
     return Disguised(
-        hidden.interface, hidden.rows, hidden.layers, hidden.upper, notes=notes, key=key, revealed=revealed
+        hidden.interface, hidden.rows, hidden.layers, hidden.upper, meaning=hidden.meaning, key=key, revealed=revealed
     )
 
 

@@ -16,7 +16,7 @@ from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.simulate import evaluate
 from reluc.passes.rewrite.abc import abc_program, run_abc
 from reluc.proof.budget import Budget, OutOfBudget, Refuted
-from reluc.proof.sweeping import Sweeper
+from reluc.proof.search.sweeping import Sweeper
 
 _RESTRUCTURE = "dc2; if -g; strash; if -g; strash"
 _EFFORT = 2 * 10**9  # the prover's steps for one answer
