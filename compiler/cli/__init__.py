@@ -2,13 +2,31 @@
 it runs."""
 
 import gc
+import os
 import pkgutil
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 import click
 
+from reluc.cli.ending import reported, run_and_exit
 from reluc.ir.errors import RelucError, suggestion
+
+
+@contextmanager
+def _own_statuses() -> Iterator[None]:
+    """click would exit 1 on most of these, which here means "not equivalent"."""
+    try:
+        yield
+    except (RelucError, OSError, EOFError, MemoryError, KeyboardInterrupt) as error:
+        sys.exit(reported(error))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(RelucError.status)
 
 
 class _Commands(click.Group):
@@ -24,17 +42,13 @@ class _Commands(click.Group):
             ctx.fail(f'there is no command "{cmd_name}"{suggestion(cmd_name, names)}')
         return None
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _own_statuses():
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _own_statuses():
             return super().invoke(ctx)
-        except RelucError as error:
-            click.echo(f"reluc: {error}", err=True)
-            sys.exit(error.status)
-        except MemoryError:
-            click.echo("reluc: out of memory", err=True)
-            sys.exit(RelucError.status)
-        except KeyboardInterrupt:  # click would exit 1, which here means "not equivalent"
-            sys.exit(130)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -42,14 +56,13 @@ class _Commands(click.Group):
 def cli() -> None:
     """Compile boolean circuits to exact ReLU networks.
 
-    Exit status: 0 success or proved, 1 not equivalent, 2 bad input or usage, 3 undecided.
+    Exit status: 0 success or proved, 1 not equivalent, 2 bad input, usage or any other failure, 3 undecided.
     """
 
 
 def main() -> None:
     # Loading Numba and reading a netlist make millions of objects and no garbage.
     gc.set_threshold(1_000_000)
-    try:
-        cli(prog_name="reluc")
-    finally:
-        gc.freeze()  # spares the collection at exit
+    os.environ.pop("NUMBA_DISABLE_JIT", None)  # it is meant for other programs: the kernels cannot run as Python
+    vars(warnings)["formatwarning"] = lambda message, *_, **__: f"reluc: warning: {message}\n"
+    run_and_exit(lambda: cli(prog_name="reluc"))

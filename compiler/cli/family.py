@@ -75,7 +75,7 @@ def command(
     if name.lower().endswith(".json"):
         if building or not audit:
             raise click.UsageError("a network file is no family; --audit alone checks its value bounds")
-        return _audit_network(name, options["seed"], as_json)
+        return _audit_network(name, options["seed"] or 0, as_json)
     if sizes is None and not audit and (output or drawings or not generator):
         raise click.UsageError("give the sizes with -n, as in -n 4..16")
     if to and not output:
@@ -89,7 +89,7 @@ def command(
     from reluc.tools.families.sweeps import Sweep, save_growth
 
     reading = {field.name: value for field in fields(ReadOptions) if (value := options.pop(field.name, None))}
-    request = Request(name, reading.pop("parameters", {}), stacks, options["seed"], reading)
+    request = Request(name, reading.pop("parameters", {}), stacks, options["seed"] or 0, reading)
     recipe = request.recipe()
     sweep = Sweep(request, recipe, parse_sizes(sizes or _AUDITED_SIZES), jobs, cluster)
     if recipe.family is None and (generator or audit):

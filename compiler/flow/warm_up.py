@@ -31,7 +31,7 @@ def _compile_in_children() -> None:
     if cores() > 1 and awaits_caching(sweep):
         announce_compiling()
         with ThreadPoolExecutor(cores()) as pool:
-            pool.map(_in_child, _SHARES)
+            list(pool.map(_in_child, _SHARES))  # an interrupt here cancels the shares that wait
 
 
 def _in_child(share: str) -> None:

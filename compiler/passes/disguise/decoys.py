@@ -5,6 +5,7 @@ layer add a multiple of one and subtract as much of the other. A *silent* neuron
 positive. Twins and pairs read silent neurons where they can, so that their rows are not multiples of each other.
 """
 
+import json
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,10 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 
 from reluc.api.model import Model
-from reluc.backends.files import PathLike, all_or_none, write_bytes
+from reluc.backends.files import PathLike, all_or_none, write_text
 from reluc.ir.affine import Affine, Number
 from reluc.ir.errors import RelucError
 from reluc.ir.measures import measure, signed_totals
@@ -40,7 +40,7 @@ class Disguised(Model):
         """Write the network, and beside it the answer key, with the suffix .key.json."""
         with all_or_none():
             super().save(path, format, dtype, inexact)
-            write_bytes(Path(path).with_suffix(".key.json"), orjson.dumps(self.key, option=orjson.OPT_APPEND_NEWLINE))
+            write_text(Path(path).with_suffix(".key.json"), json.dumps(self.key, separators=(",", ":")) + "\n")
 
 
 @dataclass(eq=False)

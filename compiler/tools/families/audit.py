@@ -86,7 +86,7 @@ def _generate(program: str, family: Family, n: int) -> bytes:
             raise MismatchError(f"the generator was stopped when it had printed more than its bound of {most:,} bytes")
         if status:
             last_words = messages.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-            raise MismatchError(f"the generator ended with status {status}: {last_words}")
+            raise RelucError(f"the generator ended with status {status}: {last_words}")
     return bytes(description)
 
 

@@ -3,6 +3,8 @@ position and result as it finishes. Closing it stops the calls that are left."""
 
 import logging
 import signal
+import tempfile
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -49,11 +51,11 @@ def in_processes(count: int | None, function: Function, calls: Calls) -> Results
     import loky
 
     def new_pool() -> Any:
-        # Ctrl-C reaches the whole process group, and only the parent should answer it.
-        ignore_interrupt = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+        start = partial(_start_worker, scratch.name, warnings.formatwarning)
         quiet = {"TQDM_DISABLE": "1"}  # the sweep shows the progress
-        return loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=ignore_interrupt, env=quiet)
+        return loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=start, env=quiet)
 
+    scratch = tempfile.TemporaryDirectory(prefix="reluc-", ignore_cleanup_errors=True)
     waiting = deque(enumerate(calls))
     idle = [new_pool() for _ in range(min(count or loky.cpu_count(), len(calls)))]
     busy: dict[Future[Any], tuple[int, Any]] = {}
@@ -68,10 +70,17 @@ def in_processes(count: int | None, function: Function, calls: Calls) -> Results
                 idle.append(new_pool() if died else pool)
                 yield position, Lost() if died else future.result()
     finally:
-        for pool in idle:
-            pool.shutdown()
-        for _, pool in busy.values():
-            pool.shutdown(kill_workers=True)
+        with scratch:
+            for _, pool in busy.values():
+                pool.shutdown(kill_workers=True)
+            for pool in idle:
+                pool.shutdown()
+
+
+def _start_worker(scratch: str, format_warning: Function) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and only the parent should answer
+    tempfile.tempdir = scratch  # a worker that is killed cannot clean up, so the parent does
+    vars(warnings)["formatwarning"] = format_warning
 
 
 def on_cluster(address: str, function: Function, calls: Calls) -> Results:
