@@ -80,7 +80,7 @@ def test_a_signal_ends_the_workers(start, tmp_path):
     (tmp_path / "slow.py").write_text(
         "import pathlib, time\ndef build(n):\n    pathlib.Path(f'running{n}').touch()\n    time.sleep(600)\n"
     )
-    process = start("family", "slow.py", "-n", "1..3", "-j", "2", "-o", "members")
+    process = start("family", "slow.py", "-n", "1..3", "-j", "2", "-O0", "-o", "members")
     wait_for(tmp_path / "running1", tmp_path / "running2")
     stop(process, signal.SIGTERM)
 

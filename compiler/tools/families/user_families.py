@@ -12,6 +12,7 @@ from typing import Any
 
 from reluc.grammar.source import Source
 from reluc.ir.circuit import Circuit
+from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.network import Network
 from reluc.ir.network_builder import NetworkBuilder
@@ -45,7 +46,7 @@ def python_members(source: Source, name: str | None, parameters: Mapping[str, st
     def member(n: int) -> Circuit | Network:
         with _running(source):
             result = function(n, **keywords)
-            if isinstance(result, NodeBuilder | NetworkBuilder):
+            if isinstance(result, CircuitBuilder | NodeBuilder | NetworkBuilder):
                 result = result.finish()
         if not isinstance(result, Circuit | Network):
             cause = f"{name}({n}) returned {type(result).__name__}, not a circuit, a network or a builder of one"
