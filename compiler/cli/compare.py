@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Show sizes after each pass, and pipelines side by side.
 
-    Each SOURCE is a circuit file or a folder of them. The -O0 network is the reference. An interrupted comparison
+    Each SOURCE is a circuit's or a network's file, or a folder of them. -O0 is the reference. An interrupted comparison
     resumes when it is run again.
     """
     if as_json and as_csv:

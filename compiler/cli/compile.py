@@ -12,9 +12,10 @@ from reluc.cli.options import compile_options, json_option, outputs_option
 @compile_options
 @json_option
 def command(sources: tuple[str, ...], outputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Compile a circuit to a network.
+    """Compile a circuit to a network, or convert or optimise a network.
 
     SOURCE is one file, several Verilog files, or - for standard input. Without -o, only the measures are printed.
+    A network (.json, .onnx or .safetensors) is optimised only if -O or --passes is given.
     """
     from reluc.cli.summary import print_summary
     from reluc.flow.driver import compile

@@ -26,7 +26,7 @@ from reluc.passes.layer import Layer
 
 _AGREEMENT_VECTORS = 32
 _DEFAULT_BITS = FLOAT_TYPES["float32"].significand_bits
-_FRESH_SEED_BITS = 63  # too many to guess, and still an int64
+_FRESH_SEED_BITS = 53  # the most that every JSON reader takes from an answer key unrounded
 
 
 @checked
@@ -54,7 +54,7 @@ def compile(
 
     `level` (0 to 3, by default 2) or `passes` names the pipeline. `precision` is a float type, "exact" or a number of
     bits, by default float32. `check="each"` checks after every pass and names the first at fault. `keep` names nets
-    or buses that must survive. Without a `seed`, `disguise` draws a fresh one and other passes use 0. Other keywords
+    or buses that must survive. The `seed` is 0 by default, or a fresh one where `disguise` runs. Other keywords
     are those of `read`.
 
     The source may be a network, a PyTorch module or a network's file too. It is then only converted, unless `level` or
@@ -89,7 +89,7 @@ def compile(
             run.from_circuit(original, steps) if isinstance(original, Circuit) else run.on_network(original, steps)
         )
         for step in finishing:
-            network = run.finish(network, step, is_seeded=seed is not None)
+            network = run.finish(network, step)
     model = Model.of(replace(network, meaning=replace(network.meaning, precision_budget=settings.precision)))
     _require_limits(model, settings)
     return model
@@ -101,7 +101,7 @@ def chosen_settings(steps: Sequence[Pass], **options: Any) -> Settings:
     options["keep"] = tuple(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else (keep,)
     options["precision"] = None if precision is None else precision_bits(precision)
     if options.get("seed") is None:
-        options["seed"] = 0
+        options["seed"] = secrets.randbits(_FRESH_SEED_BITS) if any(isinstance(step, Disguise) for step in steps) else 0
     has_shape = options.get("width") is not None or options.get("depth") is not None
     if options.get("layered", False) is False:
         options["layered"] = has_shape or Layer() in steps
@@ -155,11 +155,9 @@ class _Run:
             return network
         return _noted(_tested(original, network, names[-1], self.settings.seed), **self._aims(names))
 
-    def finish(self, before: Network, step: Pass, is_seeded: bool) -> Network:
+    def finish(self, before: Network, step: Pass) -> Network:
         """Run a pass that follows the check against the source."""
         settings = self.settings
-        if isinstance(step, Disguise) and not is_seeded:
-            settings = replace(settings, seed=secrets.randbits(_FRESH_SEED_BITS))
         self.begin(step.name())
         taken = take_step(step, before, settings)
         if self.observe:

@@ -25,7 +25,7 @@ Entry = tuple[str, str, Sizes]  # a label and a colour for the bars of one netwo
 _TIMES = "{:,.2f}×"
 _MOST_BARS = 64
 _SHARES_BLURB = f"Sizes as a share of those at {REFERENCE}, in the geometric mean; less is better."
-_REFERENCE_BLURB = f"{REFERENCE}, with one gadget for each gate, is the reference."
+_REFERENCE_BLURB = f"{REFERENCE} is the reference: one gadget for each gate, or a network as it came."
 
 
 def report(comparison: Results) -> Page:

@@ -78,7 +78,7 @@ class Results:
 
     def rows_of(self, run: Run) -> list[dict[str, Any]]:
         """The source, each pass, and the result. `change` is in gates or neurons, as a fraction of the row before."""
-        stages = [{"stage": "source", "gates": run.circuit["gates"]}] if run.circuit and not run.budget else []
+        stages = [{"stage": "source", **run.circuit}] if run.circuit and not run.budget else []
         stages += [{"stage": "pass", **step} for step in run.steps]
         stages += [{"stage": "result", **run.result, "check": run.check, "error": run.error}]
         rows: list[dict[str, Any]] = []

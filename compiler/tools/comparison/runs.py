@@ -14,6 +14,7 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError, RelucError
 from reluc.ir.measures import Stats, measure
+from reluc.ir.network import Network
 
 MEASURES = ("neurons", "wires", "depth", "width", "fan_in", "p_size", "precision")
 REFERENCE = "-O0"
@@ -26,7 +27,7 @@ class Run:
     source: str
     pipeline: str  # a level such as "-O2", or a string of passes
     budget: str | None = None  # its place in a sweep of the precision budget, if it is part of one
-    circuit: Sizes = field(default_factory=dict)  # the source's `inputs`, `outputs` and `gates`
+    circuit: Sizes = field(default_factory=dict)  # the source's `inputs`, `outputs`, and `gates` or `neurons`
     steps: list[Sizes] = field(default_factory=list)
     result: Sizes = field(default_factory=dict)  # the MEASURES, `exact_in`, and the `seconds` of the whole compile
     check: str | None = None  # how the result was checked against the source
@@ -34,19 +35,19 @@ class Run:
     status: int = 0
 
 
-def measured_compile(circuit: Circuit, options: dict[str, Any], each_pass: bool) -> dict[str, Any]:
+def measured_compile(source: Circuit | Network, options: dict[str, Any], each_pass: bool) -> dict[str, Any]:
     """The job: the fields of a Run that a compile fills in. A refusal keeps the rows of the passes before it."""
     observer = _Observer(each_pass)
     try:
         with event.install_listener("numba:compiler_lock", observer.numba):
-            model = compile(circuit, observe=observer, **options)
+            model = compile(source, observe=observer, **options)
     except RelucError as error:
         observer.measure_last()
         return {"steps": observer.steps, "error": str(error), "status": error.status}
     seconds = observer.total_seconds()
     observer.measure_last(model.stats)
     result = _sizes(model.stats) | {"exact_in": model.stats.exact_in, "seconds": seconds}
-    return {"steps": observer.steps, "result": result, "check": model.notes["check"]}
+    return {"steps": observer.steps, "result": result, "check": model.notes.get("check", "not checked")}
 
 
 class _Observer:

@@ -3,26 +3,30 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from reluc.api.progress import progress
+from reluc.api.sources import as_design
+from reluc.backends.importers import NETWORK_SUFFIXES, is_network_file, is_torch_module
 from reluc.flow.driver import chosen_settings, compile
 from reluc.flow.pipeline import chosen_passes
 from reluc.flow.warm_up import warm_up
-from reluc.grammar.formats import SUFFIXES, as_circuit
+from reluc.grammar.formats import SUFFIXES
 from reluc.ir.arguments import checked
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
+from reluc.ir.network import Network
 from reluc.ir.settings import Settings, precision_bits
+from reluc.recovery import may_hold_logic
 from reluc.tools.comparison.forms import Comparison
 from reluc.tools.comparison.runs import REFERENCE, Run, measured_compile
 from reluc.tools.jobs import Job, run_jobs
 
-Source = str | os.PathLike[str] | Circuit
+Source = Circuit | Network
 Options = dict[str, Any]
 
 # Tables gain from every bit of a float, and the other passes mostly from the first few.
@@ -34,7 +38,7 @@ _TABLE_INPUTS = 14  # up to which the usual sweep of budgets adds the table pass
 
 @checked
 def compare(
-    *sources: Source | Sequence[Source],
+    *sources: Any,
     level: int | Sequence[int] | None = None,
     passes: str | Sequence[str] | None = None,
     budgets: str | Sequence[str | int] = (),
@@ -44,7 +48,7 @@ def compare(
 ) -> Comparison:
     """Compile each source with each pipeline and with -O0, and measure the result of every pass.
 
-    A source is a file, a folder of circuit files or a Circuit. `level` and `passes` each name one pipeline or several.
+    A source is one of `compile`'s, or a folder of such files. `level` and `passes` each name one pipeline or several.
     `budgets` lists precisions at which to compile everything again, for the plot of neurons against p-size; "auto"
     tries the usual ones on one source. `jobs` counts the worker processes (0 for none) and `cluster` is the address
     of a Dask scheduler. Other keywords are those of `compile`. A source that fails costs only its own rows.
@@ -56,7 +60,10 @@ def compare(
     # Limits that make no sense are refused once, and not by every job.
     chosen_settings((), **{field.name: options[field.name] for field in fields(Settings) if field.name in options})
     circuits = _read_all(_named(sources, every_file="format" in reading), reading)
-    readable = {name: circuit for name, circuit in circuits.items() if isinstance(circuit, Circuit)}
+    readable = {name: circuit for name, circuit in circuits.items() if not isinstance(circuit, RelucError)}
+    if not pipelines:
+        has_logic = any(isinstance(one, Circuit) or may_hold_logic(one) for one in readable.values())
+        pipelines = {"-O2": {"level": 2}} if has_logic or not readable else {REFERENCE: {"level": 0}}
 
     plan = [
         (Run(name, label), chosen)
@@ -72,7 +79,7 @@ def compare(
     if jobs is None and cluster is None and len(circuits) == 1:
         (only,) = readable.values()
         # The reference is quick, and so is anything on a tiny circuit: workers would take longer to start.
-        jobs = 0 if len(work) <= 2 or (only.nodes <= _TINY_NODES and not only.cells) else None
+        jobs = 0 if len(work) <= 2 or (_size(only) <= _TINY_NODES and not getattr(only, "cells", None)) else None
     for chosen in pipelines.values():  # or else every worker would compile every kernel
         warm_up(chosen_passes(**chosen))
     outcomes = iter(run_jobs(work, jobs, cluster))
@@ -83,9 +90,14 @@ def compare(
             runs.append(replace(run, error=str(circuit), status=circuit.status))
             continue
         outcome = next(outcomes)
-        ports = {"inputs": circuit.input_count, "outputs": len(circuit.outputs), "gates": circuit.gates}
+        ports = {"inputs": circuit.input_count, "outputs": len(circuit.interface.outputs)}
+        ports["gates" if isinstance(circuit, Circuit) else "neurons"] = _size(circuit)
         runs.append(replace(run, circuit=ports, **outcome.value or {"error": outcome.error, "status": outcome.status}))
     return Comparison(runs, list(pipelines), options | reading)
+
+
+def _size(source: Source) -> int:
+    return source.gates if isinstance(source, Circuit) else source.neurons
 
 
 def _pipelines(level: int | Sequence[int] | None, passes: str | Sequence[str] | None) -> dict[str, Options]:
@@ -97,30 +109,34 @@ def _pipelines(level: int | Sequence[int] | None, passes: str | Sequence[str] | 
         pipelines[text] = {"passes": text}
     for chosen in pipelines.values():
         chosen_passes(**chosen)
-    return pipelines or {"-O2": {"level": 2}}
+    return pipelines
 
 
-def _named(sources: Sequence[Source | Sequence[Source]], every_file: bool) -> dict[str, Source]:
-    """Each circuit under its file name, or under more where that would be ambiguous."""
-    found: list[Source] = []
+def _named(sources: Sequence[Any], every_file: bool) -> dict[str, Any]:
+    """Each source under its file's name or its own, or under more where that would be ambiguous."""
+    found: list[Any] = []
     for group in sources:
-        for source in [group] if isinstance(group, str | os.PathLike | Circuit) else group:
-            if not isinstance(source, Circuit) and os.path.isdir(source):
-                found += _files_in(Path(source), every_file)
+        for source in group if isinstance(group, Iterable) and not _is_one_source(group) else [group]:
+            if not isinstance(source, str | os.PathLike):
+                found.append(as_design(source))
             else:
-                found.append(source)
+                found += _files_in(Path(source), every_file) if os.path.isdir(source) else [source]
     if not found:
         raise RelucError("there is no source to compare")
-    short = [source.interface.name if isinstance(source, Circuit) else Path(source).name for source in found]
+    short = [source.interface.name if isinstance(source, Source) else Path(source).name for source in found]
     uses = Counter(short)
     named = {}
     for place, (name, source) in enumerate(zip(short, found, strict=True), 1):
-        longer = f"{name} #{place}" if isinstance(source, Circuit) else os.fspath(source)
+        longer = f"{name} #{place}" if isinstance(source, Source) else os.fspath(source)
         named[name if uses[name] == 1 else longer] = source
     return named
 
 
-def _files_in(folder: Path, every_file: bool) -> list[Source]:
+def _is_one_source(iterable: object) -> bool:
+    return isinstance(iterable, str | bytes | Mapping) or is_torch_module(iterable)
+
+
+def _files_in(folder: Path, every_file: bool) -> list[Path]:
     try:
         files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
     except OSError as error:
@@ -128,21 +144,24 @@ def _files_in(folder: Path, every_file: bool) -> list[Source]:
     # Padding the numbers puts c432 before c1355.
     files.sort(key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name))
     if not every_file:
-        files = [path for path in files if path.name.lower().removesuffix(".gz").endswith(tuple(SUFFIXES))]
+        networks = [path for path in files if is_network_file(path) and path.name.lower().endswith(NETWORK_SUFFIXES)]
+        circuits = [path for path in files if path.name.lower().removesuffix(".gz").endswith(tuple(SUFFIXES))]
+        # Networks that lie beside circuits are mostly what was compiled from them.
+        files = [path for path in circuits if path not in networks] or networks
     if not files:
         raise RelucError(f"the folder holds no circuit file: none ends in {', '.join(SUFFIXES)}", str(folder))
-    return [*files]
+    return files
 
 
-def _read_all(sources: dict[str, Source], options: Options) -> dict[str, Circuit | RelucError]:
+def _read_all(sources: dict[str, Any], options: Options) -> dict[str, Source | RelucError]:
     """Reading here, and not in the jobs, means that workers need no files, and that a resumed sweep notices a change
     in an included file too."""
-    circuits: dict[str, Circuit | RelucError] = {}
+    circuits: dict[str, Source | RelucError] = {}
     with progress(len(sources)) as begin:
         for name, source in sources.items():
             begin("reading")
             try:
-                circuits[name] = as_circuit(source, **options)
+                circuits[name] = as_design(source, **options)
             except RelucError as error:
                 if len(sources) == 1:
                     raise
@@ -151,7 +170,7 @@ def _read_all(sources: dict[str, Source], options: Options) -> dict[str, Circuit
 
 
 def _budget_plan(
-    circuits: dict[str, Circuit], pipelines: dict[str, Options], budgets: Sequence[str | int]
+    circuits: dict[str, Source], pipelines: dict[str, Options], budgets: Sequence[str | int]
 ) -> list[tuple[Run, Options]]:
     names = list(circuits)
     if budgets == "auto":
@@ -159,7 +178,7 @@ def _budget_plan(
             names = [max(narrow, key=lambda name: circuits[name].input_count)]
             pipelines, budgets = pipelines | {"table": {"passes": "table"}}, _TABLE_BUDGETS
         else:
-            names = sorted(names, key=lambda name: circuits[name].gates)[:1]
+            names = sorted(names, key=lambda name: _size(circuits[name]))[:1]
             budgets = _OTHER_BUDGETS
     elif isinstance(budgets, str):
         budgets = [budget.strip() for budget in budgets.split(",")]
