@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reluc.ir import logic
 from reluc.ir.circuit import Circuit
-from reluc.ir.circuit_builder import CircuitBuilder
+from reluc.ir.node_builder import NodeBuilder
 
 INPUTS = 64
 OUTPUTS = 32
@@ -141,7 +141,7 @@ def write_netlist(name: str, count: int, folder: Path) -> Path:
 
 def mixed_design(gates: int) -> Circuit:
     """Blocks of arithmetic, selection, parity and random logic, which read recent words. All are given as gates."""
-    rng, builder = random.Random(0), CircuitBuilder(f"mixed{gates}")
+    rng, builder = random.Random(0), NodeBuilder(f"mixed{gates}")
     width = 2 if gates < 100 else 12
     words: list[list[int]] = []
     unread: set[int] = set()

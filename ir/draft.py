@@ -40,10 +40,11 @@ no WINDOW may state that range or a wider one. No record has an input as its tar
 of the bias and of the terms, at the ends of their ranges, total less than 9·10^18.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Final
+from itertools import chain
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
 
@@ -75,9 +76,22 @@ RESTORE: Final = 6
 FORGET: Final = 7
 CASES: Final = 8
 WORD: Final = 9
+RULE_NAMES = ("interval", "window", "linear", "digits", "next_digit", "absorb", "restore", "forget", "cases", "word")
 
 NO_RECORD: Final = -1
 MAX_PRECISION: Final = 60  # bits, so that sums of a few rows still fit int64
+
+
+class Record(NamedTuple):
+    target: int
+    rule: int
+    relu: bool
+    low: int
+    high: int
+    bias: int
+    terms: Sequence[tuple[int, int]]  # a variable and its weight
+    leaves: Sequence[int] = ()
+    witnesses: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +121,19 @@ class Draft:
         if 0 < variable <= self.circuit.input_count:
             return self.circuit.interface.input_ranges[variable - 1]
         return 0, int(variable > 0)
+
+    def record_of(self, variable: int) -> Record | None:
+        """Its current equation, unless it has none."""
+        return None if self.current[variable] == NO_RECORD else next(self.records(self.current[variable]))
+
+    def records(self, start: int = 0) -> Iterator[Record]:
+        while start < len(self.log):
+            target, rule, relu, low, high, bias, terms, leaves, witnesses = self.log[start : start + HEADER].tolist()
+            start += HEADER
+            rest = self.log[start : start + 2 * terms + leaves + witnesses].tolist()
+            pairs, hints = list(zip(rest[: 2 * terms : 2], rest[1 : 2 * terms : 2], strict=True)), rest[2 * terms :]
+            yield Record(target, rule, bool(relu), low, high, bias, pairs, hints[:leaves], hints[leaves:])
+            start += len(rest)
 
     def extended(self, records: Array, starts: Array) -> Draft:
         """With more records, which begin at these positions of `records`."""
@@ -189,13 +216,14 @@ class DraftEditor:
     ) -> tuple[int, int]:
         """Record one equation, and return the target's range."""
         low, high = (max(form.low, 0), max(form.high, 0)) if relu else (form.low, form.high)
-        self._starts.append(len(self._records))
-        self._records += (target, rule, relu, low, high, form.bias, len(form.terms), len(leaves), len(witnesses))
-        for term in form.terms.items():
-            self._records += term
-        self._records += (*leaves, *witnesses)
-        self._ranges[target] = low, high
+        self.append(Record(target, rule, relu, low, high, form.bias, list(form.terms.items()), leaves, witnesses))
         return low, high
+
+    def append(self, record: Record) -> None:
+        *fields, terms, leaves, witnesses = record
+        self._starts.append(len(self._records))
+        self._records += (*fields, len(terms), len(leaves), len(witnesses), *chain(*terms, leaves, witnesses))
+        self._ranges[record.target] = record.low, record.high
 
     def arrays(self) -> tuple[Array, Array]:
         """The new records, and where each begins."""

@@ -5,8 +5,8 @@ from hypothesis import given, strategies
 
 from reluc.flow.pipeline import as_network
 from reluc.ir.aig import is_aig, strash
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.measures import measure
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.prices import OBJECTIVES
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate, pack, simulate, unpack
@@ -54,7 +54,7 @@ def test_strash_keeps_the_function(circuit):
 
 
 def test_strash_folds_merges_and_sweeps():
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     a, b, c = builder.input_bus("x", 3)
     builder.xor(a, c)
     builder.output("y", builder.or_(builder.and_(a, b), builder.and_(b, a), builder.and_(c, c ^ 1)))
@@ -65,14 +65,14 @@ def test_strash_folds_merges_and_sweeps():
     ("gate", "width", "neurons"), [("and_", 9, 1), ("or_", 9, 1), ("xor", 2, 1), ("xor", 64, 6), ("mux", 3, 1)]
 )
 def test_a_gate_costs_its_lean_gadget(gate, width, neurons):
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     builder.output("y", getattr(builder, gate)(*builder.input_bus("x", width)) ^ 1)
     assert as_network(builder.finish(), Settings()).neurons == neurons
 
 
 @pytest.mark.parametrize("gate", ["and_", "xor"])
 def test_a_wide_gate_is_cut_to_fit_bfloat16(gate):
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     builder.output("y", getattr(builder, gate)(*(bit ^ (bit >> 1 & 1) for bit in builder.input_bus("x", 1000))))
     circuit = builder.finish()
     network = as_network(circuit, Settings(precision=8))
@@ -82,7 +82,7 @@ def test_a_wide_gate_is_cut_to_fit_bfloat16(gate):
 
 
 def test_a_chain_of_xors_takes_linearly_many_wires():
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     parity = 0
     for bit in builder.input_bus("x", 2000):
         parity = builder.xor(parity, bit)

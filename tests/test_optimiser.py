@@ -10,6 +10,7 @@ from hypothesis import given, settings, strategies
 
 import reluc
 from reluc.ir import logic
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.prices import OBJECTIVES
 from reluc.ir.simulate import evaluate
 from reluc.passes.rewrite.abc import abc_program
@@ -19,7 +20,7 @@ needs_abc = pytest.mark.skipif(not abc_program(), reason="pyosys is not installe
 
 
 def built(inputs, outputs):
-    builder = reluc.CircuitBuilder()
+    builder = NodeBuilder()
     builder.output_bus("y", outputs(builder, *builder.input_bus("x", inputs)))
     return builder.finish()
 

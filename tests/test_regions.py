@@ -7,8 +7,8 @@ from reluc.constructions.truth import truth_table
 from reluc.flow.pipeline import as_draft, as_network
 from reluc.ir.aig import strash
 from reluc.ir.cells import copy_nodes
-from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.measures import measure
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.prices import OBJECTIVES
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
@@ -33,7 +33,7 @@ def rebuilt(circuit, settings=None):
 
 def cipher(rounds, boxes):
     """Rounds of a key addition, S-boxes and a shuffle of the bits."""
-    builder = CircuitBuilder("cipher")
+    builder = NodeBuilder("cipher")
     state, key = builder.input_bus("x", 6 * boxes), builder.input_bus("key", 6 * boxes)
     for _ in range(rounds):
         mixed = [builder.xor(a, b) for a, b in zip(state, key, strict=True)]
@@ -50,7 +50,7 @@ def test_random_circuits(circuit):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_overlapping_regions_in_deep_logic(seed):
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     signals = builder.input_bus("x", 24)
     rng = np.random.default_rng(seed)
     for block in range(12):
@@ -69,7 +69,7 @@ def test_inner_regions_are_found():
 
 
 def test_a_large_rom_behind_other_logic():
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     a, b = builder.input_bus("a", 11), builder.input_bus("b", 11)
     address = [builder.and_(x, y) for x, y in zip(a, b, strict=True)]
     builder.output_bus("y", builder.table(address, np.random.default_rng(0).integers(0, 2, (4, 2048))))
@@ -90,7 +90,7 @@ def test_ports_keep_their_polarity():
 
 
 def test_a_draft_that_gains_nothing_comes_back_as_it_is():
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     bits = builder.input_bus("x", 12)
     builder.output_bus("y", [builder.and_(*bits[first : first + 4]) for first in range(9)])
     draft = as_draft(builder.finish())

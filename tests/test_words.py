@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies
 
 import reluc
 from reluc.ir import logic
-from reluc.ir.circuit_builder import CircuitBuilder
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.passes.words.lift import lift_words
@@ -19,7 +19,7 @@ PASSES = "strash,words,map"
 
 
 def build(function, *widths):
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     builder.output_bus("y", function(builder, *(builder.input_bus(f"x{i}", n) for i, n in enumerate(widths))))
     return builder.finish()
 
@@ -156,7 +156,7 @@ def test_a_word_may_feed_itself_through_gates():
 
 def random_datapath(seed):
     rng = random.Random(seed)
-    g = CircuitBuilder()
+    g = NodeBuilder()
     width = rng.randint(3, 9)
     inputs = g.input_bus("x", 12)
     words = [rng.choices([0, 1, *inputs], k=width) if rng.random() < 0.3 else rng.sample(inputs, width) for _ in "abc"]
@@ -208,7 +208,7 @@ def test_random_circuits(circuit, limits):
 
 
 def test_an_equality_whose_operand_is_a_gate_of_one_of_its_xors_still_replays():
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     a, b = builder.input_bus("a", 12), builder.input_bus("b", 11)
     differences = [builder.xor(x, y) for x, y in zip(a, [*b, builder.and_(a[0], b[0] ^ 1)], strict=True)]
     builder.output("y", builder.or_(*differences))
@@ -218,7 +218,7 @@ def test_an_equality_whose_operand_is_a_gate_of_one_of_its_xors_still_replays():
 
 
 def test_parities_between_layers_of_ands_stay_gates():
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     bits = builder.input_bus("x", 16)
     products = [builder.and_(a, b) for a, b in zip(bits[::2], bits[1::2], strict=True)]
     builder.output("y", builder.xor(*products))
