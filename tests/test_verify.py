@@ -1,6 +1,7 @@
 """`reluc verify`: the three verdicts, each method by itself, and slices of the mutation and random trials."""
 
 import json
+import os
 import random
 import subprocess
 from dataclasses import replace
@@ -14,12 +15,18 @@ from helpers import CIRCUITS, ROOT, all_vectors, needs_program, needs_shared, ra
 
 import reluc
 from reluc.cli import cli
+from reluc.flow.assurance import assure, check_pass
 from reluc.ir import logic
 from reluc.ir.circuit_builder import CircuitBuilder
+from reluc.ir.draft import BIAS
+from reluc.ir.network import Meaning
 from reluc.ir.network_builder import NetworkBuilder
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.proof.budget import Budget, Refuted
 from reluc.proof.direct import methods
+from reluc.proof.kernel import miter
+from reluc.proof.kernel.solver import Solver
 from reluc.proof.prover import prove
 from reluc.proof.search import questions, sweeping
 
@@ -112,6 +119,52 @@ def test_a_false_range_is_a_counterexample():
     assert found.output is None and "exceeds its stated range" in found.fault
 
 
+def test_ports_that_hold_other_numbers_are_not_equivalent():
+    def negation(signed):
+        builder = CircuitBuilder()
+        builder.output_bus("y", [bit ^ 1 for bit in builder.input_bus("a", 3, signed=signed)])
+        return builder.finish()
+
+    network = reluc.compile(negation(True))
+
+    def edited(**changes):
+        return prove(negation(True), replace(network, interface=replace(network.interface, **changes)))
+
+    assert edited()
+    assert 'input "a" of the network has other bits' in str(edited(declared_input_buses={"a": (2, 1, 0)}))
+    assert 'output "z" of the network has other bits' in str(edited(declared_output_buses={"z": (1, 0, 2)}))
+    assert edited(declared_output_buses={"y": (0, 1)}).error().status == 1
+    assert edited(inputs=("a[1]", "a[0]", "a[2]")).status == "counterexample"
+    assert '"a" is signed in the source only' in str(edited(signed_ports=frozenset()))
+    assert '"a" is signed in the network only' in str(prove(negation(False), network))
+    unstated = replace(reluc.compile(negation(False)), meaning=Meaning(signs_known=False))
+    assert prove(negation(True), unstated) and "states no signs" in prove(negation(True), unstated).remarks[0]
+
+
+def test_a_record_that_fails_in_a_compile_is_a_fault_of_the_compiler():
+    circuit = multiplier(3)
+    network = reluc.compile(circuit, 0)
+    log = network.certificate.log.copy()
+    log[BIAS] += 1
+    damaged = replace(network, certificate=replace(network.certificate, log=log))
+    with pytest.warns(UserWarning, match="reluc is at fault.*record at 0 fails"):
+        assert "the certificate does not replay" in assure(circuit, damaged, None, False, 0)
+    with pytest.raises(reluc.RelucError, match='pass "map" is at fault: the record at 0') as raised:
+        check_pass("map", circuit, damaged, Settings())
+    assert raised.value.status == 3
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_the_solver_leaves_interrupts_to_python(hard):
+    copy = miter.Miter(multiplier(12), multiplier(12, swapped=True), np.array([12]))
+    sweep = miter.Sweep(copy)
+    sweep.gates[: len(copy.gates)], sweep.counts[miter.NODES] = copy.gates, len(copy.gates)
+    solver = Solver(sweep, hard, Budget())
+    solver.add_gates(np.arange(1 + sweep.inputs, len(copy.gates)))
+    with subprocess.Popen(["sh", "-c", f"sleep 0.2; kill -INT {os.getpid()}"]), pytest.raises(KeyboardInterrupt):
+        solver.merge(int(copy.faults[0]) >> 1, int(copy.faults[0]) & 1, 2**60)
+
+
 def test_undecided_names_the_open_outputs(tmp_path):
     network = reluc.compile(multiplier(24), 0)
     verdict = prove(multiplier(24, swapped=True), network, effort=2 * 10**7)
@@ -135,7 +188,7 @@ def test_different_resets_are_not_equivalent():
 @pytest.fixture(params=["tables", "evaluator", "SAT"])
 def one_method(request, monkeypatch):
     """Leaves one of the methods that need no certificate, and no simulation to find faults before it."""
-    monkeypatch.setattr(methods.Search, "simulate", lambda _: None)
+    monkeypatch.setattr(methods.DirectMethods, "simulate", lambda _: None)
     if request.param != "tables":
         monkeypatch.setattr(methods, "_SUPPORT_LIMITS", ())
     if request.param != "evaluator":

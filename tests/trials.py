@@ -3,6 +3,7 @@
 import random
 import re
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 from helpers import all_vectors, random_circuit, reference_values
@@ -10,12 +11,15 @@ from helpers import all_vectors, random_circuit, reference_values
 import reluc
 from reluc.flow.pipeline import LEVELS
 from reluc.ir import draft as log_format
+from reluc.ir.affine import Affine
 from reluc.ir.cells import copy_nodes, expand_cells
 from reluc.ir.circuit import AND, XOR, CellKind
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError
-from reluc.ir.network import Network, in_layers
+from reluc.ir.interface import Interface
+from reluc.ir.network import Meaning, Network, in_layers
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.prices import OBJECTIVES
 from reluc.ir.rows import Rows
 from reluc.ir.simulate import evaluate
@@ -237,3 +241,24 @@ def needle_trials(seed, circuit=None):
         verdict = prove(*pair, EFFORT)
         assert not verdict.counterexample or verdict.counterexample.vector == "".join(map(str, vector))
         yield kind, False, verdict
+
+
+def dense_network(layers):
+    """The network of these (weights, biases), at their exact values."""
+    inputs, first, forms = layers[0][0].shape[1], 0, []
+    for weights, biases in layers:
+        for row, bias in zip(weights.tolist(), biases.tolist(), strict=True):
+            terms = {first + at: Fraction(weight) for at, weight in enumerate(row) if weight}
+            forms.append(Affine(terms, Fraction(bias), 0, 0))
+        first += weights.shape[1]
+    labels = (tuple(f"{name}[{at}]" for at in range(count)) for name, count in (("x", inputs), ("y", len(biases))))
+    ends = np.cumsum([0, *(len(biases) for _, biases in layers[:-1])])
+    meaning = Meaning(real_data=True, scores=True, signs_known=False)
+    return Network(Interface("dense", *labels), Rows.of(forms), ends, None, meaning=meaning)
+
+
+def table_circuit(table):
+    """The circuit with these [2^inputs, outputs] bits."""
+    builder = NodeBuilder()
+    builder.output_bus("y", builder.table(builder.input_bus("x", len(table).bit_length() - 1), table.T))
+    return builder.finish()

@@ -18,12 +18,20 @@ from reluc.cli.options import json_option, read_options
     metavar="SECONDS",
     help="Give up after so long, not counting the reading of the files.",
 )
+@click.option(
+    "--decide",
+    type=click.Choice(["exact", "sign", "argmax"]),
+    default="exact",
+    show_default=True,
+    help="How outputs are read: as they are, as 1 where above 0, or by which is the largest.",
+)
 @read_options
 @json_option
 def command(sources: tuple[str, ...], network: str, as_json: bool, **options: Any) -> None:
-    """Prove that a network equals a circuit.
+    """Prove that a network equals a circuit, or another network.
 
-    A proof covers every 0/1 input, that each output is exactly 0 or 1, and the stated precision.
+    A proof is in exact arithmetic, and covers every value of the input ports. Against a circuit, an exact proof
+    covers the stated precision too.
 
     Exit status: 0 proved, 1 a counterexample, 2 bad input, 3 undecided.
     """
@@ -40,6 +48,7 @@ def command(sources: tuple[str, ...], network: str, as_json: bool, **options: An
             "verdict": verdict.status,
             "methods": verdict.methods,
             "precision": verdict.precision,
+            "margin": verdict.margin,
             "open_outputs": verdict.open_outputs,
             "fault": found and found.fault,
             "output": found and found.output,
@@ -52,6 +61,8 @@ def command(sources: tuple[str, ...], network: str, as_json: bool, **options: An
         click.echo(printable(str(verdict)))
         if verdict and verdict.precision:
             click.echo(f"exact with a significand of {verdict.precision:,} bit{'s' * (verdict.precision != 1)}")
+        if verdict.margin is not None:
+            click.echo(f"the smallest margin is {verdict.margin:.6g}")
         for remark in verdict.remarks:
             click.echo(f"note: {printable(remark)}", err=True)
     sys.exit(0 if verdict else verdict.error().status)

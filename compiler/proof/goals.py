@@ -7,24 +7,27 @@ from functools import cached_property
 
 import numpy as np
 
+from reluc.backends.evaluators import OutOfRange
+from reluc.backends.evaluators.exact import evaluate_exactly
 from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CellKind, Circuit
 from reluc.ir.measures import measure
 from reluc.ir.network import Network
 from reluc.ir.rows import exact_array
-from reluc.proof.ports import aligned
-from reluc.proof.verdict import Counterexample, Verdict, replayed
+from reluc.ir.simulate import pack
+from reluc.proof.ports import Pairing
+from reluc.proof.specification import Specification, is_wrong, on_bits
+from reluc.proof.verdict import Counterexample, Verdict, shown_number
 
 
 class Goals:
     """Each output must be closed, and the proven `bounds` of the neurons must bear out what the network states."""
 
-    def __init__(self, source: Circuit, network: Network) -> None:
-        self._ports, self.network = source.interface, network
-        source, self._places, self.remarks = aligned(source, network.interface)
-        self.source = expand_cells(source, keep=[CellKind.TABLE])
-        self.open_outputs = np.ones(len(source.outputs), np.bool_)
+    def __init__(self, source: Circuit, network: Network, pairing: Pairing) -> None:
+        self.network, self._pairing, self.remarks = network, pairing, list(pairing.remarks)
+        self.source = pairing.aligned(source)
+        self.open_outputs = np.ones(len(network.interface.outputs), np.bool_)
         self.bounds = np.full(network.neurons, math.inf, object)
         self.bounds_are_final = False
         self.failed_record: str | None = None
@@ -32,8 +35,13 @@ class Goals:
         self._methods: dict[str, None] = {}
 
     @cached_property
-    def gates(self) -> Circuit:
-        return expand_cells(self.source)
+    def specification(self) -> Specification:
+        return Specification(expand_cells(self.source, keep=[CellKind.TABLE]), self.network.interface)
+
+    @cached_property
+    def on_bits(self) -> Network:
+        """The network as the specification sees it."""
+        return self.specification.counting_up(on_bits(self.network))
 
     @cached_property
     def stated_ranges_suffice(self) -> bool:
@@ -55,11 +63,30 @@ class Goals:
         return not self.open_outputs.any() and (self.bounds_are_final or self.statements_hold())
 
     def counterexample(self, vector: Array) -> Counterexample | None:
-        return replayed(self.source, self.network, vector, self._ports, self._places)
+        """Run both sides on the network's input bits, in exact arithmetic."""
+        vectors, specification, output = vector[None].astype(np.uint8), self.specification, None
+        (expected,), (free,) = specification.expected(pack(vectors), 1)
+        (found,) = evaluate_exactly(self.on_bits, vectors)
+        if (wrong := is_wrong(found, expected, free)).any():
+            at = int(wrong.argmax())
+            output, low = self._pairing.output_name(at), specification.lows.item(at)
+            wanted = (
+                "allows 0 or 1" if free[at] and specification.widths[at] == 1 else f"gives {expected.item(at) + low}"
+            )
+            fault = (
+                f'output "{output}" of the network is {shown_number(found.item(at) + low)} where the source {wanted}'
+            )
+        else:
+            try:
+                evaluate_exactly(self.on_bits, vectors, self.network.upper)
+                return None
+            except OutOfRange as error:
+                fault = f"neuron {error.row} exceeds its stated range, on which the precision rests"
+        return Counterexample(*self._pairing.in_source_terms(vector), fault, output)
 
     def verdict(self) -> Verdict:
         precision, stated, remarks = self._precision(), self._stated_precision, tuple(self.remarks)
-        names = tuple(self.source.interface.outputs[at] for at in np.flatnonzero(self.open_outputs).tolist())
+        names = tuple(map(self._pairing.output_name, np.flatnonzero(self.open_outputs).tolist()))
         if not names and self.statements_hold():
             return Verdict("proved", tuple(self._methods), precision, remarks=remarks)
         if not names and stated is not None:

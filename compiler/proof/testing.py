@@ -9,15 +9,15 @@ from reluc.backends.evaluators import OutOfRange
 from reluc.backends.evaluators.choice import SMALL_JOB, Evaluator
 from reluc.backends.evaluators.exact import evaluate_exactly
 from reluc.backends.evaluators.lanes import program_for
-from reluc.backends.printable import shown_output, shown_ports
+from reluc.backends.printable import shown_ports
 from reluc.ir.arrays import Array
-from reluc.ir.cells import expand_cells
-from reluc.ir.circuit import CellKind, Circuit
-from reluc.ir.errors import MismatchError
-from reluc.ir.interface import port_values
+from reluc.ir.circuit import Circuit
+from reluc.ir.errors import MismatchError, RelucError
 from reluc.ir.network import Network
 from reluc.ir.simulate import every_vector, pack, random_vectors, unpack
-from reluc.proof.direct.exhaustive import expected_bits, is_wrong
+from reluc.proof.goals import Goals
+from reluc.proof.ports import Pairing
+from reluc.proof.specification import Specification, is_wrong
 
 # A step is one term on one vector in the fast evaluator. Other work is priced in the same unit.
 _BUDGET = 1 << 32
@@ -35,12 +35,13 @@ def check(circuit: Circuit, network: Network, seed: int = 0) -> str:
 
     Raises MismatchError for an output that differs or is not a bit, and for a neuron outside its proven range.
     """
+    try:
+        goals = Goals(circuit, network, Pairing(circuit.interface, network))
+    except RelucError as error:
+        raise MismatchError(error.cause) from None
+    circuit, network = goals.specification.circuit, goals.on_bits
     inputs, outputs = circuit.input_count, len(circuit.outputs)
-    if (network.input_count, len(network.interface.outputs)) != (inputs, outputs):
-        theirs = f"{network.input_count:,} and {len(network.interface.outputs):,}"
-        raise MismatchError(f"the circuit has {inputs:,} inputs and {outputs:,} outputs, and the network {theirs}")
-    circuit = expand_cells(circuit, keep=[CellKind.TABLE])
-    run, network_steps = _evaluator(network)
+    run, network_steps = _evaluator(network, word_outputs=not goals.specification.is_bits)
     table_bits = sum(cell.width + sum(cell.word_widths) for cell in circuit.cells.values())
     steps = network_steps + len(circuit.operands) + _TABLE_STEPS * table_bits + _PORT_STEPS * (inputs + outputs + 1)
     affordable = max(_FEWEST_RANDOM, _BUDGET // steps)
@@ -53,29 +54,29 @@ def check(circuit: Circuit, network: Network, seed: int = 0) -> str:
         if count < 64:  # the densities lie side by side in a word
             packed = _spread(packed, count)
         verdict = f"tested on {count:,} random vectors"
-    for vectors, expected, free in _batches(circuit, packed, count):
+    for vectors, expected, free in _batches(goals.specification, packed, count):
         try:
             found = run(vectors)
         except OutOfRange as error:
             if error.row < network.neurons:
                 raise MismatchError(f"neuron {error.row} exceeds its proven range") from None
             found = evaluate_exactly(network, vectors)
-        wrong = is_wrong(found, expected, free)
-        if wrong.any():
-            vector, output = np.argwhere(wrong)[0]
-            raise MismatchError(
-                f'output "{circuit.interface.outputs[output]}" of the network is {shown_output(found[vector, output])} '
-                f"where the circuit gives {expected[vector, output]}, at {_assignment(circuit, vectors[vector])}"
-            )
+        if (wrong := is_wrong(found, expected, free).any(axis=1)).any():
+            example = goals.counterexample(vectors[wrong.argmax()])
+            assert example, "a counterexample did not replay"
+            # As `reluc run` takes it: by ports if they are few, else as a line of a vector file.
+            by_ports = 0 < len(example.inputs) <= _SHOWN_PORTS or goals.network.interface.has_integer_ports
+            place = shown_ports(example.inputs) if by_ports else f'the vector "{example.vector}"'
+            raise MismatchError(f"{example.fault}, at {place}")
     return verdict
 
 
-def _evaluator(network: Network) -> tuple[Callable[[Array], Array], int]:
+def _evaluator(network: Network, word_outputs: bool) -> tuple[Callable[[Array], Array], int]:
     """An evaluator that enforces the network's ranges, and its steps for each vector."""
     rows, upper = network.rows, network.upper
     terms = len(rows.sources) + len(rows)
     if upper is not None and terms << min(network.input_count, 64) > SMALL_JOB:
-        if program := program_for(network, upper):
+        if program := program_for(network, upper, word_outputs):
             return program, terms
     elif upper is None and rows.is_int64:
         return Evaluator(network), 8 * terms
@@ -95,18 +96,10 @@ def _spread(packed: Array, count: int) -> Array:
     return pack(unpack(packed, 64)[lanes])
 
 
-def _batches(circuit: Circuit, packed: Array, count: int) -> Iterator[tuple[Array, Array, Array]]:
+def _batches(source: Specification, packed: Array, count: int) -> Iterator[tuple[Array, Array, Array]]:
     """The vectors, their outputs, and where either bit is right."""
-    words = max(4, _BITS_AT_ONCE // (64 * (1 + len(packed) + 2 * len(circuit.outputs))))
+    words = max(4, _BITS_AT_ONCE // (64 * (1 + len(packed) + 2 * len(source.circuit.outputs))))
     for first in range(0, packed.shape[1], words):
         size = min(64 * words, count - 64 * first)
         batch = packed[:, first : first + words]
-        yield unpack(batch, size), *expected_bits(circuit, batch, size)
-
-
-def _assignment(circuit: Circuit, vector: Array) -> str:
-    """The vector as `reluc run` takes it: by ports if they are few, else as a line of a vector file."""
-    ports, bits = circuit.interface.input_ports, "".join(map(str, vector.tolist()))
-    if not 0 < len(ports) <= _SHOWN_PORTS:
-        return f'the vector "{bits}"'
-    return shown_ports(port_values(ports, bits))
+        yield unpack(batch, size), *source.expected(batch, size)

@@ -5,26 +5,25 @@ from typing import Literal
 
 import numpy as np
 
-from reluc.backends.evaluators import OutOfRange
-from reluc.backends.evaluators.exact import evaluate_exactly
-from reluc.backends.printable import shown_output, shown_ports
+from reluc.backends.printable import shown_ports
+from reluc.ir.affine import Number
 from reluc.ir.arrays import Array
-from reluc.ir.circuit import Circuit
 from reluc.ir.errors import MismatchError, UndecidedError
-from reluc.ir.interface import Interface, port_values
-from reluc.ir.network import Network
-from reluc.ir.simulate import pack
-from reluc.proof.direct.exhaustive import expected_bits, is_wrong
 
+OUT_OF_BUDGET = "the time or the effort ran out"
 _SHOWN_NAMES = 20
 
 
 @dataclass(frozen=True)
 class Counterexample:
-    vector: str  # a digit for each input of the source, in its order
+    vector: str  # a digit for each input bit of the source, in its order; empty if the ports themselves differ
     inputs: dict[str, int]  # the same by the source's ports
     fault: str  # what went wrong when both sides ran on it
-    output: str | None = None  # the first wrong one; None if only a neuron's stated range is wrong
+    output: str | None = None  # the first wrong one; None if the fault is in a port or in a neuron's stated range
+
+    @property
+    def bits(self) -> Array:
+        return np.array(list(self.vector), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Verdict:
     counterexample: Counterexample | None = None
     open_outputs: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
+    margin: float | None = None  # under sign or argmax, how near the network comes to another decision
     failed_record: str | None = None  # why the certificate's log did not replay
 
     def __bool__(self) -> bool:
@@ -63,23 +63,15 @@ def _listed(names: tuple[str, ...]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def replayed(
-    source: Circuit, network: Network, vector: Array, ports: Interface, places: Array
-) -> Counterexample | None:
-    """Run both sides on a vector in exact arithmetic. Its inputs have these `places` among the source's `ports`."""
-    vectors = vector[None].astype(np.uint8)
-    (expected,), (free,) = expected_bits(source, pack(vectors), 1)
-    (found,) = evaluate_exactly(network, vectors)
-    output = None
-    if (wrong := is_wrong(found, expected, free)).any():
-        at = int(wrong.argmax())
-        output, wanted = source.interface.outputs[at], "allows 0 or 1" if free[at] else f"gives {expected[at]}"
-        fault = f'output "{output}" of the network is {shown_output(found.item(at))} where the source {wanted}'
-    else:
-        try:
-            evaluate_exactly(network, vectors, network.upper)
-            return None
-        except OutOfRange as error:
-            fault = f"neuron {error.row} exceeds its stated range, on which the precision rests"
-    digits = "".join(map(str, vectors[0, np.argsort(places)].tolist()))
-    return Counterexample(digits, port_values(ports.input_ports, digits), fault, output)
+def as_float(number: Number) -> float:
+    """Rounded, also past the range of floats."""
+    return float(max(min(number, 10**308), -(10**308)))
+
+
+def shown_number(number: Number) -> str:
+    """Exactly, if that is short."""
+    return (
+        str(number)
+        if abs(number.numerator) < 10**40 and number.denominator < 10**4
+        else f"about {as_float(number):.9g}"
+    )

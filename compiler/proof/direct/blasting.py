@@ -82,8 +82,8 @@ class _Blaster:
         return terms, bias
 
 
-def as_gates(network: IntegerNetwork, assumed: list[int], use_nets: bool, budget: Budget) -> Circuit:
-    """A circuit with the network's outputs, and then the faults. A readout that is no bit is one of those."""
+def as_gates(network: IntegerNetwork, assumed: list[int], widths: list[int], use_nets: bool, budget: Budget) -> Circuit:
+    """A circuit with so many bits of each output, and then the faults. A readout that they cannot spell is one."""
     inputs = network.network.input_count
     blaster = _Blaster(inputs, budget)
     builder = blaster.builder
@@ -94,14 +94,20 @@ def as_gates(network: IntegerNetwork, assumed: list[int], use_nets: bool, budget
         _, blaster.words[value] = blaster.word(row, bound, signed=False)
         while nets and max(nets[-1][0]) <= value:
             blaster.add_net(nets.pop())
-    for output, row in enumerate(network.rows[len(assumed) :]):
+    for output, (row, width) in enumerate(zip(network.rows[len(assumed) :], widths, strict=True)):
         unit = network.unit(output)
-        negative, bits = blaster.word(row, unit, signed=True)
-        bits += [FALSE] * (unit.bit_length() - len(bits))
-        is_one = builder.or_(*bits)
-        is_unit = builder.and_(*(bit ^ 1 ^ (unit >> place & 1) for place, bit in enumerate(bits)))
-        blaster.faults += negative, builder.and_(is_one, is_unit ^ 1)
-        builder.output("", is_one)
+        largest = unit * ((1 << width) - 1)
+        negative, bits = blaster.word(row, largest, signed=True)
+        bits += [FALSE] * (largest.bit_length() - len(bits))
+        blaster.faults.append(negative)
+        if unit > 1:
+            divisor = [unit >> place & 1 for place in range(len(bits))]
+            spelt = [builder.or_(*bits)] if width == 1 else logic.divide(builder, bits, divisor)[:width]
+            product = logic.multiply(builder, spelt, divisor, len(bits))
+            blaster.faults.append(logic.equal(builder, product, bits) ^ 1)
+            bits = spelt
+        for bit in bits:
+            builder.output("", bit)
     for fault in blaster.faults:
         builder.output("", fault)
     return builder.finish()

@@ -1,34 +1,22 @@
 """Trying every input: on the fast evaluator, or for each row over the inputs that it depends on and no others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from reluc.backends.evaluators import OutOfRange
-from reluc.backends.evaluators.lanes import Program
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.jit import ALL_ONES
-from reluc.ir.simulate import every_vector, simulate, unpack
+from reluc.ir.simulate import every_vector, unpack
 from reluc.proof.budget import Budget, Refuted
 from reluc.proof.direct.integers import IntegerNetwork, Row
+from reluc.proof.specification import Specification, is_wrong
 
 _BATCH_INPUTS = 16
 _OBJECT_STEPS = 16  # one sum of big integers, in units of one on int64
 _PER_STEP = 8  # sums on int64 in one step
-
-
-def expected_bits(source: Circuit, packed: Array, count: int) -> tuple[Array, Array]:
-    """The source's outputs on these vectors, and where it does not care: two arrays [count, outputs]."""
-    free = np.zeros_like(source.outputs) if source.dont_cares is None else source.dont_cares
-    bits = unpack(simulate(source, packed, np.concatenate([source.outputs, free])), count)
-    return bits[:, : len(free)], bits[:, len(free) :].astype(bool)
-
-
-def is_wrong(found: Array, expected: Array, free: Array, unit: int = 1) -> Array:
-    """Where readouts are wrong, if `unit` stands for 1."""
-    return ~((found == 0) & (free | (expected == 0)) | (found == unit) & (free | (expected == 1)))
 
 
 def all_inputs_cost(source: Circuit, terms: int) -> int:
@@ -37,25 +25,33 @@ def all_inputs_cost(source: Circuit, terms: int) -> int:
     )
 
 
-def run_all_inputs(source: Circuit, program: Program, budget: Budget) -> None:
-    """Prove all outputs, and the bounds that the program enforces."""
-    low = min(source.input_count, _BATCH_INPUTS)
-    packed = np.zeros((source.input_count, max(1, (1 << low) // 64)), np.uint64)
+def all_inputs(inputs: int, batch_inputs: int = _BATCH_INPUTS) -> Iterator[tuple[Array, Array]]:
+    """Every vector, in batches over which the first few inputs vary: packed, and as [vectors, inputs]."""
+    low = min(inputs, batch_inputs)
+    packed = np.zeros((inputs, max(1, (1 << low) // 64)), np.uint64)
     packed[:low] = every_vector(low)
-    for batch in range(1 << source.input_count - low):
-        budget.spend(all_inputs_cost(source, len(program.weights)) >> source.input_count - low)
-        for bit in range(source.input_count - low):
+    for batch in range(1 << inputs - low):
+        for bit in range(inputs - low):
             packed[low + bit] = ALL_ONES * np.uint64(batch >> bit & 1)
-        vectors = unpack(packed, 1 << low)
+        yield packed, unpack(packed, 1 << low)
+
+
+def run_all_inputs(
+    source: Specification, program: Callable[[Array], Array], units: Array | int, cost: int, budget: Budget
+) -> None:
+    """Prove all outputs, and any bounds that the program enforces."""
+    inputs = source.circuit.input_count
+    for packed, vectors in all_inputs(inputs):
+        budget.spend(cost * len(vectors) >> inputs)
         try:
-            wrong = is_wrong(program(vectors), *expected_bits(source, packed, len(vectors))).any(axis=1)
+            wrong = is_wrong(program(vectors), *source.expected(packed, len(vectors)), units).any(axis=1)
         except OutOfRange:
             raise Refuted(_out_of_range(program, vectors)) from None
         if wrong.any():
             raise Refuted(vectors[wrong.argmax()])
 
 
-def _out_of_range(program: Program, vectors: Array) -> Array:
+def _out_of_range(program: Callable[[Array], Array], vectors: Array) -> Array:
     """One of the vectors that the program refuses."""
     while len(vectors) > 1:
         first, second = np.array_split(vectors, 2)
@@ -71,8 +67,9 @@ class OwnSupports:
     """The rows that depend on at most `limit` inputs. A support is a bit mask; a table has an axis for each input in
     its support, the highest first."""
 
-    def __init__(self, source: Circuit, network: IntegerNetwork, limit: int) -> None:
-        self._source, self._network = source, network
+    def __init__(self, specification: Specification, network: IntegerNetwork, limit: int) -> None:
+        source = self._source = specification.circuit
+        self._specification, self._network = specification, network
         inputs, neurons = source.input_count, network.network.neurons
 
         def joined(supports: Iterator[int]) -> int:
@@ -90,7 +87,8 @@ class OwnSupports:
         for row, (terms, _) in enumerate(network.rows):
             supports = [self._supports[value] for value in terms]
             if row >= neurons:
-                supports += nodes[source.outputs[row - neurons] >> 1], nodes[free[row - neurons] >> 1]
+                bits = slice(*specification.starts[row - neurons : row - neurons + 2])
+                supports += (nodes[literal >> 1] for literal in (*source.outputs[bits], *free[bits]))
             self._supports.append(joined(iter(supports)))
         self.rows = [row for row, support in enumerate(self._supports[inputs:]) if support >= 0]
         self.cost = sum(map(self._row_cost, self.rows))
@@ -126,7 +124,7 @@ class OwnSupports:
                 if support not in expected:
                     packed = np.zeros((inputs, max(1, table.size // 64)), np.uint64)
                     packed[_members(support)] = every_vector(support.bit_count())
-                    expected = {support: expected_bits(self._source, packed, table.size)}
+                    expected = {support: self._specification.expected(packed, table.size)}
                 bits, free = (array[:, row - neurons] for array in expected[support])
                 if (wrong := is_wrong(table.ravel(), bits, free, network.unit(row - neurons))).any():
                     raise Refuted(_vector(inputs, support, int(wrong.argmax())))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import gmpy2
 
@@ -43,6 +44,10 @@ class IntegerNetwork:
     def unit(self, output: int) -> int:
         """The value here of a readout that is 1."""
         return int(self.scales[self.network.neurons + output].denominator)
+
+    @cached_property
+    def units(self) -> Array:
+        return exact_array([self.unit(output) for output in range(len(self.network.interface.outputs))])
 
     def scaled_down(self, upper: Array) -> list[int]:
         """Bounds on the original neurons, as bounds on these."""

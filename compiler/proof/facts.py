@@ -1,3 +1,0 @@
-"""Moved."""
-
-from reluc.proof.kernel.facts import scan as scan
