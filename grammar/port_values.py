@@ -14,16 +14,16 @@ INTEGER = re.compile(
 BITS = {"0": 0, "1": 1, "false": 0, "true": 1}
 
 
-def port_pattern(name: str, given: str | int, width: int, signed: bool = False, wraps: bool = True) -> int:
+def port_pattern(name: str, given: str | int, width: int, signed: bool = False, negatives: bool = True) -> int:
     """The bits of a port, as an unsigned number, from the value that a user gave.
 
-    Hexadecimal and binary may spell the bits of a signed port. With `wraps`, so may any number that fits the width,
-    with or without a sign.
+    Hexadecimal and binary may spell the bits of a signed port. With `negatives`, an unsigned bus takes a negative
+    number as its two's complement.
     """
     value, spells_bits = _parsed(name, given) if isinstance(given, str) else (given, False)
     half = 1 << width >> 1
     low, high = (-half, half - 1) if signed else (0, (1 << width) - 1)
-    least, largest = -half if wraps and width > 1 else low, (1 << width) - 1 if wraps or spells_bits else high
+    least, largest = -half if negatives and width > 1 else low, (1 << width) - 1 if spells_bits else high
     if not least <= value <= largest:
         shown = f"{given:.40}" if isinstance(given, str) else f"{gmpy2.mpz(value).digits():.40}"
         span = f" and holds {low:,} to {high:,}" if width <= 64 else ""

@@ -6,13 +6,16 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from helpers import all_vectors, random_circuit, reference_values
+from helpers import EXAMPLES, all_vectors, random_circuit, reference_values
 from sample_networks import parity_chain, scaled
 
 import reluc
+from reluc.api.stepping import Stepper
 from reluc.cli import cli
 from reluc.ir import logic
 from reluc.ir.errors import MismatchError
+from reluc.ir.network import Meaning
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.simulate import every_vector, simulate, unpack
 from reluc.proof.testing import check
 
@@ -85,8 +88,51 @@ def test_a_sequential_network_steps_from_its_reset(run):
     assert run(toggle(None), "t=1", "--reset", "0") == "next(q)=1"
 
 
+def test_a_trace_prints_the_state_only_on_request(run):
+    counter = reluc.compile(EXAMPLES / "counter.blif", 0)
+    assert run(counter, vectors="enable\n1\n1").splitlines() == ["count=0 wraps=0", "count=1 wraps=0"]
+    assert run(counter, "--state", vectors="enable\n1\n1").splitlines()[1] == "count=1 wraps=0 next(count)=2"
+    assert run(counter, "enable=1", "count=3") == "count=3 wraps=1 next(count)=0"
+
+
+def test_expected_outputs_are_checked(run):
+    assert run(adder(), vectors="a,b,s\n1,2,3\n2,2,-\n3,3,\n").split() == ["s=3", "s=4", "s=6"]
+    status, message = run(adder(), vectors="a=1 b=2 s=3\na=1 b=1\na=7 b=7 s=0xd\n")
+    assert status == 1 and "v:3: s is 0xe, and 0xd was expected; 1 of 2" in message
+    assert run(adder(), vectors="a b s\n1 2 99")[0] == 2
+
+
+def test_a_flip_flop_that_is_an_output_is_checked_unless_lines_are_independent(run):
+    counter, text = reluc.compile(EXAMPLES / "counter.blif", 0), "enable,count\n1,0\n1,1\n1,3"
+    status, message = run(counter, vectors=text)
+    assert status == 1 and "v:4: count is 2" in message and "--independent" in message
+    assert run(counter, "--independent", vectors=text).endswith("count=3 wraps=1 next(count)=0")
+    assert run(counter, vectors="enable count count next(count)\n1 2 2 3").startswith("count=2")
+
+
+def test_the_stepper_keeps_the_state():
+    counter = reluc.compile(EXAMPLES / "counter.blif", 0)
+    stepper = Stepper(counter, {"count": 2})
+    assert [stepper(enable=1), stepper({"enable": 1})] == [{"count": 2, "wraps": 0}, {"count": 3, "wraps": 1}]
+    assert (stepper.state, stepper.cycle) == ({"count": 0}, 2)
+    for given, cause in [({}, "no value"), ({"enable": 2}, "does not fit"), ({"enable": 1, "count": 0}, "is state")]:
+        with pytest.raises(reluc.RelucError, match=cause):
+            stepper(given)
+    stepper.restart()
+    assert stepper.state == {"count": 2}
+
+
+def test_signed_ports_take_and_print_their_numbers(run):
+    builder = NodeBuilder()
+    builder.output_bus("y", [bit ^ 1 for bit in builder.input_bus("a", 4, signed=True)], signed=True)
+    network = reluc.compile(builder.finish(), 0)
+    assert [run(network, "a=-8"), run(network, "a=3"), run(network, "a=0xf")] == ["y=7", "y=-4", "y=0"]
+    assert run(network, "a=3", "--hex") == "y=0xc"
+    assert "holds -8 to 7" in run(network, "a=8")[1]
+
+
 def test_a_fitted_network_takes_real_numbers_exactly(run):
-    fitted = replace(scaled(Fraction(1, 3)), upper=None)
+    fitted = replace(scaled(Fraction(1, 3)), upper=None, meaning=Meaning(real_data=True))
     assert run(fitted, vectors="a\n0.3\n1e-1\n-2") == "y=0.1\ny=1/30\ny=0"
 
 

@@ -1,61 +1,104 @@
 """Running a network on the values that a user gave, and naming its results."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import gmpy2
 import numpy as np
 
 from reluc.api.model import Model
-from reluc.api.vectors import Inputs, read_vectors
+from reluc.api.named_ports import NamedPorts
+from reluc.api.stepping import first_state, take_step
+from reluc.api.vectors import Vectors, read_vectors, split_assignments
 from reluc.grammar.source import Source
 from reluc.ir.arrays import Array
-from reluc.ir.errors import RelucError
+from reluc.ir.errors import MismatchError, RelucError
+
+_UNCHECKED = ("", "-", "x", "?")
 
 
-def run(model: Model, assignments: Sequence[str], path: str | None, reset: int | None = None) -> Array:
+@dataclass(frozen=True)
+class Results:
+    ports: NamedPorts
+    outputs: Array  # [vectors, positions]
+    shown: int  # how many positions are printed; a trace leaves out the next state
+    vectors: Vectors
+
+    def rows(self, patterns: bool = False) -> Iterator[dict[str, Any]]:
+        """For each vector, its buses as numbers; or each output by itself, where they are not bits."""
+        columns = {name: self.ports.numbers(name, self.outputs, patterns) for name in self.ports.within(0, self.shown)}
+        return ({name: column[row] for name, column in columns.items()} for row in range(len(self.outputs)))
+
+    def check(self, hexadecimal: bool = False) -> None:
+        """Compare the outputs with the file's columns of expected ones."""
+        source, ports, compared, wrong = self.vectors.source, self.ports, 0, []
+        if source is None or ports.real:
+            return
+        for name, texts in self.vectors.expected.items():
+            found = ports.numbers(name, self.outputs, patterns=True)
+            for row, (line, text) in enumerate(zip(self.vectors.lines, texts, strict=True)):
+                if text.lower() not in _UNCHECKED:
+                    compared += 1
+                    try:
+                        if ports.pattern(name, text) != found[row]:
+                            wrong.append((row, name, text))
+                    except RelucError as error:
+                        raise source.error(error.cause, line, word=text) from None
+        if wrong:
+            row, name, text = min(wrong, key=lambda fault: fault[0])
+            hexadecimal = hexadecimal or text.lower().startswith("0x")
+            value = number_text(ports.numbers(name, self.outputs[row : row + 1], hexadecimal)[0], hexadecimal)
+            cause = f"{name} is {value:.80}, and {text:.80} was expected; {len(wrong):,} of {compared:,} values differ"
+            if name in self.vectors.also_state:
+                cause += f'. If the column "{name}" gives the state, add --independent'
+            raise source.error(cause, self.vectors.lines[row], word=text, kind=MismatchError)
+        if compared:
+            source.note(f"the outputs agree with all {compared:,} expected values")
+
+
+def run(
+    model: Model,
+    assignments: Sequence[str],
+    path: str | None,
+    reset: int | None = None,
+    show_state: bool = False,
+    independent: bool = False,
+) -> Results:
     """The outputs for each vector. Assignments hold for every vector of the file, or give the first state.
 
-    Where the file gives no state, a sequential network takes a clock step for each vector.
+    Where the file gives no state, it is a trace: a sequential network takes a clock step for each vector.
     """
-    inputs = Inputs(model)
-    fixed = inputs.assigned(assignments)
-    positions, values = read_vectors(path, inputs) if path else ([], np.zeros((1, 0), np.uint8))
-    if twice := fixed.keys() & positions:
+    inputs, ports = NamedPorts(model), NamedPorts(model, "output")
+    fixed = inputs.assigned(split_assignments(assignments))
+    given = read_vectors(path, inputs, ports, independent) if path else Vectors([], np.zeros((1, 0), np.uint8))
+    if twice := fixed.keys() & given.positions:
         raise RelucError(f"both the file and the command line give {inputs.listed(twice)}")
     state = range(inputs.first_state, inputs.count)
-    stepping = bool(state) and not any(position in state for position in positions)
-    if stepping:
-        resets = (reset if value is None else value for value in model.interface.resets)
-        fixed = {at: value for at, value in zip(state, resets, strict=True) if value is not None} | fixed
-    if missing := set(range(inputs.count)) - fixed.keys() - set(positions):
-        open_state = stepping and min(missing) in state
-        advice = "; the source leaves the reset open, so give PORT=VALUE, or --reset 0 for all" if open_state else ""
-        file = path and Source.name_of(path)
-        raise RelucError(f"no value is given for {inputs.listed(missing)}{advice}", None if open_state else file)
-    vectors = np.zeros((len(values), inputs.count), object if inputs.real else np.uint8)
-    vectors[:, positions] = values
-    vectors[:, list(fixed)] = list(fixed.values())
-    if not stepping or not len(vectors):
-        return model(vectors)
-    steps = [model(vectors[0])]
-    for vector in vectors[1:]:
-        steps.append(model(np.concatenate([vector[: state.start], steps[-1][-len(state) :]])))
-    return np.array(steps)
-
-
-def named_outputs(model: Model, outputs: Array) -> Iterator[dict[str, Any]]:
-    """For each vector, its buses as numbers; or each output by itself, where they are not bits."""
-    if model.meaning.real_data or outputs.dtype != np.uint8:
-        return (dict(zip(model.interface.outputs, row, strict=True)) for row in outputs.tolist())
-    columns = {name: _numbers(outputs[:, places]) for name, places in model.interface.output_ports.items()}
-    return ({name: column[row] for name, column in columns.items()} for row in range(len(outputs)))
-
-
-def _numbers(bits: Array) -> list[int]:
-    if bits.shape[1] < 64:
-        return (bits @ (1 << np.arange(bits.shape[1]))).tolist()
-    return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(bits, axis=1, bitorder="little")]
+    from_reset = bool(state) and not any(position in state for position in given.positions)
+    if missing := set(range(state.start if from_reset else inputs.count)) - fixed.keys() - set(given.positions):
+        raise RelucError(f"no value is given for {inputs.listed(missing)}", path and Source.name_of(path))
+    if from_reset:
+        start = first_state(model, {at: value for at, value in fixed.items() if at in state}, reset)
+        fixed |= dict(zip(state, start, strict=True))
+    vector = np.zeros(inputs.count, inputs.dtype)
+    vector[list(fixed)] = list(fixed.values())
+    is_trace = from_reset and path is not None and not independent
+    shown = (ports.first_state if is_trace and not show_state else 0) or ports.count
+    if is_trace and len(given.values):
+        kept = max([shown, *(max(ports.names[name]) + 1 for name in given.expected)])
+        steps = []
+        for values in given.values:
+            vector[given.positions] = values
+            steps.append(take_step(model, vector)[:kept].copy())
+        outputs = np.array(steps)
+    else:
+        vectors = np.tile(vector, (len(given.values), 1))
+        vectors[:, given.positions] = given.values
+        outputs = model(vectors)
+    if outputs.dtype != np.uint8 and not ports.columns:
+        ports = NamedPorts(model, "output", real=True)
+    return Results(ports, outputs, shown, given)
 
 
 def number_text(number: Any, hexadecimal: bool = False) -> str:
