@@ -104,3 +104,8 @@ def select(logic: Logic, index: Word, choices: Sequence[Word], width: int) -> li
         pairs = zip(words[1::2], words[::2], strict=True)
         words = [[logic.mux(bit, x, y) for x, y in zip(odd, even, strict=True)] for odd, even in pairs]
     return list(words[0])
+
+
+def constant_value(word: Word) -> int | None:
+    """The number that a word holds, if all its bits are constants."""
+    return sum(bit << place for place, bit in enumerate(word)) if max(word, default=FALSE) <= TRUE else None
