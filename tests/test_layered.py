@@ -8,10 +8,12 @@ from hypothesis import given, settings, strategies
 
 import reluc
 from reluc.ir.errors import LimitError
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.passes.layer import build as layering
-from reluc.passes.layer.graph import of_network
+from reluc.passes.layer.restraints import Restraints
 from reluc.passes.layer.schedule import schedule
+from reluc.passes.layer.workload import of_network
 
 
 def assert_right(circuit, network):
@@ -80,20 +82,22 @@ def test_a_finished_network_keeps_its_precision():
 def test_the_schedule_is_optimal():
     linprog = pytest.importorskip("scipy.optimize").linprog
     for seed in range(8):
-        graph = of_network(reluc.compile(random_circuit(seed, 8, 60, 5), passes="gadgets"), 1 << 24)
-        times = schedule(graph, np.zeros(len(graph.nodes), bool))
-        count, constraints = len(graph.nodes), []  # (earlier, later, gap) on start, ready and last
-        for at, node in enumerate(graph.nodes):
-            constraints += [(3 * at, 3 * at + 1, node.delay), (3 * at + 1, 3 * at + 2, 0)]
-            constraints += [(3 * at + 1, 3 * at, -node.delay)] * node.whole
-            for read in node.terms:
-                constraints += [(3 * read + 1, 3 * at + 1, node.delay), (3 * at, 3 * read + 2, 0)]
+        network = reluc.compile(random_circuit(seed, 8, 60, 5), passes="gadgets")
+        work = of_network(network, network.upper.tolist(), Settings())
+        restraints = Restraints.foreseen(work, Settings())
+        times = schedule(work, restraints, np.zeros(len(work.equations), bool))
+        count, constraints = len(work.equations), []  # (earlier, later, gap) on start, ready and last
+        for at, node in enumerate(work.equations):
+            constraints += [(3 * at, 3 * at + 1, times.delays[at]), (3 * at + 1, 3 * at + 2, 0)]
+            constraints += [(3 * at + 1, 3 * at, -times.delays[at])] * bool(restraints.whole[at])
+            for read, _ in node.terms:
+                constraints += [(3 * read + 1, 3 * at + 1, times.delays[at]), (3 * at, 3 * read + 2, 0)]
         matrix = np.zeros((len(constraints), 3 * count))
         for row, (earlier, later, _) in enumerate(constraints):
             matrix[row, [earlier, later]] = 1, -1
         bounds = [(0, times.depth)] * (3 * count)
-        bounds[1 : 3 * graph.inputs : 3] = [(0, 0)] * graph.inputs
-        bounds[3 * graph.first_readout + 1 :: 3] = [(times.depth, times.depth)] * 5
+        bounds[1 : 3 * work.inputs : 3] = [(0, 0)] * work.inputs
+        bounds[3 * work.first_readout + 1 :: 3] = [(times.depth, times.depth)] * 5
         best = linprog([-1, 0, 1] * count, matrix, [-gap for *_, gap in constraints], bounds=bounds)
         assert sum(uses[-1] - start for start, uses in zip(times.start, times.uses, strict=True)) == round(best.fun)
 

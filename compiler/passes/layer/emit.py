@@ -9,11 +9,9 @@ from reluc.ir.affine import Affine, Number, total
 from reluc.ir.draft import WINDOW, DraftEditor
 from reluc.ir.network import Certificate, Network
 from reluc.ir.rows import Rows, exact_array
-from reluc.passes.layer.graph import Form, Graph, Terms, in_variables, interval, substituted
 from reluc.passes.layer.packing import Stay
 from reluc.passes.layer.schedule import Schedule
-
-_UNKNOWN = -1
+from reluc.passes.layer.workload import Form, Terms, Workload, define, substituted
 
 
 @dataclass(slots=True)
@@ -34,16 +32,18 @@ class _Word(_Sum):
 
 
 class Emitter:
-    """`network` is the result. For each of its rows, `owners` has the node that the row computes or copies; for a word
-    the complement of a node that it has just taken in."""
+    """`network` is the result, and `owners` says which node to restrain if one of its rows passes a limit.
 
-    def __init__(self, graph: Graph, schedule: Schedule, stays: list[Stay]) -> None:
-        self._graph, self._nodes, self._schedule = graph, graph.nodes, schedule
-        self._editor = DraftEditor(graph.draft) if graph.draft else None
+    That is the node which the row computes or copies. For the row of a word it is ~node, of a bit that it takes in.
+    """
+
+    def __init__(self, work: Workload, schedule: Schedule, stays: list[Stay]) -> None:
+        self._work, self._nodes, self._schedule = work, work.equations, schedule
+        self._editor = DraftEditor(work.draft) if work.draft else None
         self._rows: list[Form] = []
         self._neurons: list[tuple[Number, int, Number]] = []  # each one's bound, origin and offset
         self.owners: list[int] = []
-        self._held: dict[int, Form] = {at: ({at: 1}, 0) for at in range(graph.inputs)}  # on the present layer
+        self._held: dict[int, Form] = {at: ({at: 1}, 0) for at in range(work.inputs)}  # on the present layer
         self._sums: dict[int, _Sum] = defaultdict(_Sum)
         self._words: dict[int, _Word] = defaultdict(_Word)
         self._entries = _by_layer(stays, [stay.entry for stay in stays])
@@ -54,12 +54,10 @@ class Emitter:
         self.network = self._run()
 
     def _run(self) -> Network:
-        graph, schedule = self._graph, self._schedule
-        inner = range(graph.inputs, graph.first_readout)
-        completed = _by_layer(list(inner), [schedule.ready[at] - self._nodes[at].delay for at in inner])
-        asked = _by_layer(
-            graph.nets, [max(map(schedule.ready.__getitem__, net[1][0]), default=0) for net in graph.nets]
-        )
+        work, schedule = self._work, self._schedule
+        inner = range(work.inputs, work.first_readout)
+        completed = _by_layer(list(inner), [schedule.ready[at] - schedule.delays[at] for at in inner])
+        asked = _by_layer(work.nets, [max(map(schedule.ready.__getitem__, net[1][0]), default=0) for net in work.nets])
         nets, layers = [], [0]
         for layer in range(schedule.depth + 1):
             for word, stay in self._exits[layer, False].items():
@@ -74,26 +72,24 @@ class Emitter:
             if layer < schedule.depth:
                 self._next_layer(layer, completed[layer])
                 layers.append(len(self._rows))
-        for at in range(graph.first_readout, len(self._nodes)):
+        for at in range(work.first_readout, len(self._nodes)):
             self._rows.append(self._plus(self._sums[at], self._nodes[at].bias))
             self.owners.append(at)
         upper, origins, offsets = zip(*self._neurons, strict=True) if self._neurons else ((), (), ())
         certificate = None
-        if self._editor and graph.draft:
-            log = np.concatenate([graph.draft.log, self._editor.arrays()[0]])
-            certificate = Certificate(
-                graph.draft.circuit, log, np.array(origins, np.int64), np.array(offsets, np.int64)
-            )
+        if self._editor and work.draft:
+            log = np.concatenate([work.draft.log, self._editor.arrays()[0]])
+            certificate = Certificate(work.draft.circuit, log, np.array(origins, np.int64), np.array(offsets, np.int64))
         names, net_rows = [name for name, _ in nets], _as_rows([form for _, form in nets])
         rows, bounds = _as_rows(self._rows), np.array(layers, np.int64)
-        return Network(graph.interface, rows, bounds, exact_array(upper), names, net_rows, certificate)
+        return Network(work.interface, rows, bounds, exact_array(upper), names, net_rows, certificate)
 
     def _hand_over(self, layer: int, completed: list[int]) -> None:
-        """Readers note the terms that they take from this layer, and linear forms that this completes can be read."""
-        for reader, operand in self._schedule.handovers[layer]:
-            self._sums[reader].fresh[operand] = self._nodes[reader].terms[operand]
+        """Give readers the terms that they take from this layer. A linear form that is then complete can be read."""
+        for reader, operand, weight in self._schedule.handovers[layer]:
+            self._sums[reader].fresh[operand] = weight
         for at in completed:
-            if not self._nodes[at].delay:
+            if not self._schedule.delays[at]:
                 self._held[at] = self._plus(self._sums[at], self._nodes[at].bias)
                 del self._sums[at]
 
@@ -110,15 +106,16 @@ class Emitter:
         self._rows.append((form[0], form[1] - low))
         self._neurons.append((high - low, origin, offset + low))
         self.owners.append(owner)
-        return {self._graph.inputs + len(self._rows) - 1: 1}, low
+        return {self._work.inputs + len(self._rows) - 1: 1}, low
 
     def _next_layer(self, layer: int, completed: list[int]) -> None:
-        nodes, uses, following = self._nodes, self._schedule.uses, {}
+        nodes, offsets, uses, following = self._nodes, self._work.offsets, self._schedule.uses, {}
         for at in completed:
-            if (node := nodes[at]).delay:
+            if self._schedule.delays[at]:
+                node = nodes[at]
                 form = self._plus(self._sums[at], node.bias)
                 low = 0 if node.relu else node.low
-                following[at] = self._neuron(form, low, node.high, node.variable, node.offset, at)
+                following[at] = self._neuron(form, low, node.high, node.target, offsets[at], at)
                 del self._sums[at]
         for at, partial in self._sums.items():
             self._carry_sum(at, partial)
@@ -133,28 +130,24 @@ class Emitter:
         for at, form in self._held.items():
             if uses[at][-1] > layer and at not in packed:
                 node = nodes[at]
-                following[at] = self._neuron(form, node.low, node.high, node.variable, node.offset, at)
+                following[at] = self._neuron(form, node.low, node.high, node.target, offsets[at], at)
         self._held = following
-
-    def _define(self, form: Affine, relu: bool = False) -> int:
-        return next(iter(self._editor.define(form, relu=relu).terms)) if self._editor else _UNKNOWN
 
     def _carry_sum(self, at: int, partial: _Sum) -> None:
         if partial.fresh:
-            low, high = interval((partial.fresh, 0), self._nodes)
-            added = in_variables((partial.fresh, 0), self._nodes, low, high)
-            partial.variable = self._define(added + Affine({partial.variable: 1}, 0, partial.low, partial.high))
-            partial.low, partial.high = partial.low + low, partial.high + high
+            added = self._work.in_variables(partial.fresh)
+            partial.variable = define(self._editor, added + Affine({partial.variable: 1}, 0, partial.low, partial.high))
+            partial.low, partial.high = partial.low + added.low, partial.high + added.high
         partial.form = self._neuron(self._plus(partial, 0), partial.low, partial.high, partial.variable, 0, at)
         partial.fresh = {}
 
     def _member(self, place: int, at: int) -> Affine:
-        return in_variables(({at: 1}, -self._nodes[at].low), self._nodes, 0, 1) * (1 << place)
+        return self._work.in_variables({at: 1 << place}, -self._nodes[at].low << place)
 
     def _name(self, word: _Word) -> None:
         if not word.is_named:
             content = total(self._member(place, at) for place, at in word.members.items())
-            word.variable, word.high, word.is_named = self._define(content), content.high, True
+            word.variable, word.high, word.is_named = define(self._editor, content), content.high, True
 
     def _carry_word(self, word: _Word, leaving: Stay | None, following: dict[int, Form]) -> None:
         """With W = 2^k·b + R, the top bit b is max(0, W - 2^k + 1) - max(0, W - 2^k)."""
@@ -169,10 +162,10 @@ class Emitter:
         self._name(word)
         node, weight = self._nodes[leaving.node], 1 << leaving.place
         excess = self._member(leaving.place, leaving.node) + Affine({word.variable: 1}, 0, 0, word.high) - weight
-        above, at_least = self._define(excess, relu=True), self._define(excess + 1, relu=True)
+        above, at_least = define(self._editor, excess, relu=True), define(self._editor, excess + 1, relu=True)
         if self._editor:
             claimed = Affine({above: 1}, 0, 0, word.high) + self._member(0, leaving.node)
-            self._editor.claim(at_least, claimed, WINDOW, [node.variable, word.variable])
+            self._editor.claim(at_least, claimed, WINDOW, [node.target, word.variable])
         (minus,) = self._neuron((terms, bias - weight), 0, word.high, above, 0, owner)[0]
         (plus,) = self._neuron((terms, bias - weight + 1), 0, word.high + 1, at_least, 0, owner)[0]
         following[leaving.node] = {plus: 1, minus: -1}, node.low

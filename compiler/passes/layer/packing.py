@@ -11,12 +11,17 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.jit import kernel
-from reluc.passes.layer.graph import Graph
+from reluc.passes.layer.restraints import Restraints
 from reluc.passes.layer.schedule import Schedule
 
-_EXIT_NEURONS: Final = 2
-_WORDS_TRIED: Final = 512
+_EXIT_NEURONS: Final = 2  # that take a bit out of a word
+_WORDS_TRIED: Final = 512  # the latest open words; keeps the time linear
+# A bit that waits L layers accepts a word that wastes up to patience·√L neurons. Each of these is tried.
 _PATIENCES = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
+# The waste counted for each layer by which a word must begin earlier, which later bits share; and for each layer by
+# which it has begun too early, so that it could serve a longer wait. Both were tuned on the EPFL circuits.
+_LATE_WORD: Final = 0.35
+_EARLY_WORD: Final = 0.05
 
 # Columns of the table of waits.
 _NODE, _ENTRY, _NEED, _MARGIN, _WORD, _PLACE, _EXIT = range(7)
@@ -34,10 +39,11 @@ class Stay(NamedTuple):
     exit: int
 
 
-def pack(graph: Graph, schedule: Schedule, is_bit: Array, width: int) -> list[Stay]:
+def pack(schedule: Schedule, restraints: Restraints, packable: Array) -> list[Stay]:
+    width, margins = restraints.word_bits, restraints.caution.tolist()  # a cautious bit leaves one layer early
     rows = [
-        (node, entry, need, graph.nodes[node].caution, 0, 0, 0)
-        for node in np.flatnonzero(is_bit).tolist()
+        (node, entry, need, margins[node], 0, 0, 0)
+        for node in np.flatnonzero(packable).tolist()
         for entry, need in pairwise(schedule.uses[node])
         if need - entry > _EXIT_NEURONS
     ]
@@ -64,8 +70,7 @@ def _assign(waits: Array, words: Array, width: int, patience: float) -> int:
         best, least, gain = -1, patience * (need - entry) ** 0.5, 0
         for word in range(max(0, open_words - _WORDS_TRIED), open_words):
             exit_, begin = min(need, words[word, _FREE]), words[word, _BEGIN]
-            # A word that begins earlier serves later bits too, and one that began far earlier could serve longer waits.
-            waste = need - exit_ + 0.35 * max(begin - entry, 0) + 0.05 * max(entry - begin, 0)
+            waste = need - exit_ + _LATE_WORD * max(begin - entry, 0) + _EARLY_WORD * max(entry - begin, 0)
             if waste <= least and exit_ - max(entry, begin) > _EXIT_NEURONS:
                 best, least, gain = word, waste, exit_ - max(entry, begin) - _EXIT_NEURONS
         if best < 0:
