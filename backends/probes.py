@@ -24,7 +24,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    """On every 0/1 input, the net equals `bias` plus the weighted activations of `terms`."""
+    """On the network's domain, the net equals `bias` plus the weighted activations of `terms`."""
 
     name: str
     layer: int  # the deepest among the terms

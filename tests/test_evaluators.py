@@ -110,3 +110,11 @@ def test_floats_are_taken_exactly():
 def test_bad_inputs_are_refused(x):
     with pytest.raises(RelucError):
         Model.of(parity_chain(2))(x)
+
+
+@pytest.mark.parametrize("count", [1, 20_000])
+def test_any_byte_but_0_is_true(count):
+    model, vectors = Model.of(parity_chain(3)), np.tile(np.array([255, 0, 2], np.uint8), (count, 1)).view(bool)
+    assert not model(vectors).any()
+    assert model.activations(vectors[:1])[0].tolist() == [[1, 0, 1]]
+    assert model({f"x[{at}]": vectors[:, at] for at in range(3)})["y"].tolist() == [0] * count

@@ -2,6 +2,7 @@
 
 Nodes are "x0", "x1", ... for inputs, "h0", ... for neurons, "g7" for the circuit's node 7, and "y0", ... for outputs.
 Each has a `kind`, a `label`, a `layer`, and `nets`: the nets that it holds, with ¬ before one that it holds inverted.
+The input or output of an integer port also has `low` and `high`.
 """
 
 from collections.abc import Mapping
@@ -47,6 +48,9 @@ def _network_graph(network: Network) -> Any:
     nodes += [(f"y{i}", "output", label, len(network.layers)) for i, label in enumerate(interface.outputs)]
     for node, kind, label, layer in nodes:
         graph.add_node(node, kind=kind, label=label, layer=layer, nets="")
+    for side, columns in (("x", interface.input_columns), ("y", interface.output_columns)):
+        for position, column in enumerate(columns):
+            graph.nodes[f"{side}{position}"].update(low=column.low, high=column.high)
     ids = list(graph)
     for row, (node, bias) in enumerate(zip(ids[network.input_count :], rows.biases.tolist(), strict=True)):
         graph.nodes[node]["bias"] = plain(bias)
@@ -111,6 +115,8 @@ def _formula(terms: list[tuple[Number, str]], bias: Number) -> str:
 def node_notes(facts: Mapping[str, Any]) -> list[str]:
     """The lines that a picture shows under a node's label."""
     notes = [f"bias {signed(facts['bias'])}"] if facts.get("bias") else []
+    if "low" in facts:
+        notes.append(f"{facts['low']} to {facts['high']}".replace("-", "−"))
     return [*notes, f"net {facts['nets']}"] if facts["nets"] else notes
 
 

@@ -1,4 +1,4 @@
-"""Running a network: `exact` for any weights and inputs, `lanes` for integer weights on bits."""
+"""Running a network: `exact` for any weights and inputs, `lanes` for integer weights on bits or integer ports."""
 
 
 class OutOfRange(Exception):

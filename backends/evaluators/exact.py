@@ -30,9 +30,36 @@ def evaluate_exactly(network: Network, vectors: Array, upper: Array | None = Non
     return narrowed(_mapped(plain, np.concatenate([none, *tiles])))
 
 
+def as_array(x: Any) -> Array:
+    """What a user passed, with no number rounded."""
+    if hasattr(x, "detach"):  # a PyTorch tensor, which may be on a GPU, or of a type that NumPy lacks
+        x = x.detach().cpu()
+        x = x.double() if x.is_floating_point() else x
+    try:
+        array = np.asarray(x)
+    except ValueError:
+        raise RelucError("the input vectors differ in length") from None
+    # NumPy rounds the large integers of a list that also holds floats, or integers of the other sign.
+    rounded = isinstance(x, list | tuple) and array.dtype.kind == "f" and (abs(array) >= 2**53).any()
+    return np.array(x, object) if rounded else array
+
+
+def plain_bools(array: Array) -> Array:
+    """Bools as the numbers 0 and 1, although their True may be any byte but 0. Other arrays stay as they are."""
+    return np.minimum(array.view(np.uint8), 1) if array.dtype == bool else array
+
+
+def outside_ranges(vectors: Array, low: Array, high: Array) -> Array:
+    """Which entries of [batch, inputs] are no integers within their input's bounds."""
+    with np.errstate(invalid="ignore"):
+        whole = vectors if vectors.dtype == object else vectors.astype(np.int64)
+    return (whole != vectors) | (whole < low) | (whole > high) | (whole % 1 != 0 if vectors.dtype == object else False)
+
+
 def exact_inputs(vectors: Array) -> Array:
     """Real numbers as the evaluators take them: whole, or as Fractions."""
-    if vectors.dtype.kind in "biuf" and ((vectors == 0) | (vectors == 1)).all():
+    vectors = plain_bools(vectors)
+    if vectors.dtype.kind in "iuf" and ((vectors == 0) | (vectors == 1)).all():
         return vectors.astype(np.uint8)
     return _mapped(plain, _operands(vectors))
 
@@ -79,7 +106,7 @@ def narrowed(outputs: Array) -> Array:
 def _operands(numbers: Array) -> Array:
     """Python's integers are the faster for small numbers, and gmpy2's for all others."""
     if numbers.dtype.kind in "biu":
-        return (numbers.view(np.uint8) if numbers.dtype == bool else numbers).astype(object)
+        return plain_bools(numbers).astype(object)
     return _mapped(_operand, numbers)
 
 

@@ -1,6 +1,6 @@
 """The network as users hold it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib.util import find_spec
@@ -10,14 +10,16 @@ import numpy as np
 
 from reluc.backends import formats
 from reluc.backends.evaluators.choice import Evaluator
-from reluc.backends.evaluators.exact import exact_inputs, narrowed
+from reluc.backends.evaluators.exact import as_array, exact_inputs, narrowed, outside_ranges, plain_bools
 from reluc.backends.files import PathLike
+from reluc.ir.arguments import checked, require
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
-from reluc.ir.measures import Stats, measure
-from reluc.ir.network import Network, with_neurons_read_out
+from reluc.ir.measures import Stats, input_bounds, measure
+from reluc.ir.network import Domain, Network, with_neurons_read_out
 
 if TYPE_CHECKING:
+    from reluc.api.stepping import Stepper
     from reluc.backends.probes import Probe, Probes
 
 
@@ -35,13 +37,24 @@ class Model(Network):
     def stats(self) -> Stats:
         return measure(self)
 
-    def __call__(self, x: Any) -> Array:
-        """The exact outputs [batch, outputs] for [batch, inputs], or [outputs] for one vector.
+    def __call__(self, x: Any = None, /, **ports: Any) -> Any:
+        """`network(x)` gives the exact outputs [batch, outputs] for [batch, inputs], or [outputs] for one vector.
 
-        Inputs may be any real numbers, and floats are taken exactly. The result is uint8 when every output is a bit;
-        otherwise it is int64, or holds Python's ints and Fractions.
+        Integer ports take integers in their ranges, and give int64. Other inputs may be any real numbers, and floats
+        are taken exactly; the result is then uint8 when every output is a bit, else int64, or ints and Fractions.
+
+        `network(a=3, b=5)` takes an integer or an array for each port, also in a dict, and gives a dict by port.
         """
-        return self._applied(self._evaluator, x)
+        if x is None and list(ports) == ["x"] and "x" not in self.interface.input_ports:
+            x = ports.pop("x")
+        if x is None or isinstance(x, Mapping):
+            from reluc.api.port_call import call_by_port
+
+            return call_by_port(self, self._evaluator, {**require("ports", x or {}, dict[str, Any]), **ports})
+        if ports:
+            raise RelucError("give the inputs either as one array or by port, not both")
+        outputs = self._applied(self._evaluator, x)
+        return outputs.astype(np.int64) if self.domain is Domain.INTEGERS and outputs.dtype == np.uint8 else outputs
 
     def activations(self, x: Any) -> list[Array]:
         """The exact values of every layer, each [batch, width]. Layer 0 is the input."""
@@ -54,10 +67,23 @@ class Model(Network):
         return np.split(values, self.input_count + self.layers, axis=-1)[:-1]
 
     def _applied(self, evaluate: Callable[[Array], Array], x: Any) -> Array:
-        vectors = _as_array(x)
+        vectors = as_array(x)
         if vectors.ndim not in (1, 2) or vectors.shape[-1] != self.input_count:
             raise RelucError(f"the network takes an array [batch, {self.input_count}], not {list(vectors.shape)}")
-        return evaluate(vectors) if vectors.ndim == 2 else evaluate(vectors[None])[0]
+        batch = vectors if vectors.ndim == 2 else vectors[None]
+        results = evaluate(self._within_ports(batch) if self.domain is Domain.INTEGERS else batch)
+        return results if vectors.ndim == 2 else results[0]
+
+    def _within_ports(self, vectors: Array) -> Array:
+        """The vectors as int64. Outside its ports' ranges nothing is known of a network, so such inputs are refused."""
+        low, high = input_bounds(self)
+        vectors = plain_bools(vectors) if vectors.dtype.kind in "biuf" else exact_inputs(vectors)
+        if (outside := outside_ranges(vectors, low, high)).any():
+            row, at = np.argwhere(outside)[0]
+            value, label = vectors[row, at], self.interface.inputs[at]
+            shown = f"{value!s:.40}" if not abs(value) > 2**128 else "vast"
+            raise RelucError(f"{label} is {shown}, which is no integer in {low[at]:,}..{high[at]:,}")
+        return vectors.astype(np.int64, copy=False)
 
     @cached_property
     def _evaluator(self) -> Evaluator:
@@ -67,13 +93,15 @@ class Model(Network):
     def _neuron_evaluator(self) -> Evaluator:
         return Evaluator(with_neurons_read_out(self))
 
-    def save(self, path: PathLike, format: str | None = None, dtype: str | None = None, inexact: bool = False) -> None:
+    @checked
+    def save(self, path: PathLike, format: str | None = None, dtype: Any = None, inexact: bool = False) -> None:
         """Write .json, .onnx or .safetensors. A float `dtype` that could give a wrong bit is refused.
 
         `inexact=True` allows a network fitted to real data to be rounded.
         """
         formats.save(self, path, format, dtype, inexact)
 
+    @checked
     def to_torch(self, dtype: Any = None, sparse: bool = False, guard: bool = True, inexact: bool = False) -> Any:
         """An nn.Sequential of Linear and ReLU if the network is layered and not `sparse`, else a sparse module.
 
@@ -85,6 +113,13 @@ class Model(Network):
 
         return to_torch(self, dtype, sparse, guard, inexact)
 
+    def stepper(self, state: Mapping[str, int | str] | None = None, reset: int | None = None) -> Stepper:
+        """Run a clocked network a cycle at a time: `stepper(enable=1)` gives that cycle's outputs by port."""
+        from reluc.api.stepping import Stepper
+
+        return Stepper(self, state, reset)
+
+    @checked
     def probe(self, name: str) -> Probe:
         """The layer and the affine form that hold a port, or a net of the source that is among `net_names`."""
         return self._probes(name)
@@ -112,8 +147,12 @@ class Model(Network):
         return f"<network {self.interface.name}: {sizes}>"
 
 
-def load(path: PathLike, certificate: bool = True) -> Model:
-    """Read a network file. Only a proof needs the `certificate`, and leaving it out saves time and memory."""
+@checked
+def load(path: Any, certificate: bool = True) -> Model:
+    """Read a network file, ONNX, safetensors or a PyTorch module.
+
+    Only a proof needs the `certificate`, and leaving it out saves time and memory.
+    """
     from reluc.backends.importers import import_network
 
     network, stated_precision = import_network(path, certificate)
@@ -122,13 +161,3 @@ def load(path: PathLike, certificate: bool = True) -> Model:
 
 def _fields(network: Network) -> dict[str, Any]:
     return {field.name: getattr(network, field.name) for field in fields(Network)}
-
-
-def _as_array(x: Any) -> Array:
-    try:
-        vectors = np.asarray(x)
-    except ValueError:
-        raise RelucError("the input vectors differ in length") from None
-    # NumPy rounds the large integers of a list that also holds floats.
-    rounded = isinstance(x, list | tuple) and vectors.dtype.kind == "f" and (abs(vectors) >= 2**53).any()
-    return np.array(x, object) if rounded else vectors
