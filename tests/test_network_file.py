@@ -70,6 +70,31 @@ def test_an_edit_voids_the_ranges_and_the_notes(tmp_path, weight):
     assert (loaded(np.tile(all_vectors(3), (4000, 1)))[:8] == reference_outputs(loaded, all_vectors(3))).all()
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda x, y: x["buses"]["a"].reverse(),
+        lambda x, y: x["buses"].update(a=x["buses"]["b"], b=x["buses"]["a"]),
+        lambda x, y: x["signed"].append("a"),
+        lambda x, y: x["labels"].reverse(),
+        lambda x, y: y.update(buses={name: bus[::-1] for name, bus in y["buses"].items()}),
+    ],
+)
+def test_an_edit_of_the_ports_voids_the_notes_and_fails_to_verify(tmp_path, edit):
+    source = reluc.read(EXAMPLES / "multiplier.v", parameters={"N": 2})
+    network = reluc.compile(source, 0)
+    loaded = edited(network, tmp_path, lambda d: edit(d["graph"]["input"][0], d["graph"]["output"][0]))
+    assert list(loaded.notes) == ["file"]
+    assert loaded.stats == network.stats
+    assert reluc.verify(source, loaded).status == "counterexample"
+
+
+def test_signed_ports_come_back(tmp_path):
+    builder = reluc.CircuitBuilder()
+    builder.output_bus("y", builder.input_bus("a", 3, signed=True), signed=True)
+    assert edited(reluc.compile(builder.finish(), 0), tmp_path, id)(a=-3) == {"y": -3}
+
+
 def test_a_bare_file_runs_where_intervals_diverge(tmp_path):
     builder = NetworkBuilder()
     bit = builder.input("a")
