@@ -1,3 +1,0 @@
-"""Moved."""
-
-from reluc.proof.search.sweeping import Sweeper as Sweeper
