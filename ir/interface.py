@@ -51,7 +51,7 @@ class Interface:
     declared_input_buses: Buses = field(default_factory=dict)
     declared_output_buses: Buses = field(default_factory=dict)
     resets: tuple[int | None, ...] = ()
-    signed_ports: frozenset[str] = frozenset()  # the buses that hold two's complement numbers
+    signed_ports: frozenset[str] = frozenset()  # the buses that hold two's complement numbers; see `signed_names`
     input_columns: tuple[Column, ...] = ()  # with integer ports, one for each label; else none
     output_columns: tuple[Column, ...] = ()
 
@@ -63,6 +63,12 @@ class Interface:
     @cached_property
     def output_ranges(self) -> list[tuple[int, int]]:
         return [(column.low, column.high) for column in self.output_columns] or [(0, 1)] * len(self.outputs)
+
+    def is_signed(self, port: str, side: str) -> bool:
+        """`side` is "input" or "output". The next state is signed where the state is."""
+        if side == "output" and port.startswith("next(") and self.is_signed(port[5:-1], "input"):
+            return True
+        return port in self.signed_ports or f"{side} {port}" in self.signed_ports
 
     @property
     def has_integer_ports(self) -> bool:
@@ -83,6 +89,17 @@ def port_values(ports: Buses, digits: str) -> dict[str, int]:
     return {name: int("0" + "".join(digits[at] for at in reversed(bus)), 2) for name, bus in ports.items()}
 
 
+def signed_names(inputs: Mapping[str, bool], outputs: Mapping[str, bool]) -> frozenset[str]:
+    """`signed_ports`, from whether each port is signed. A name on which the sides differ comes as "output y"."""
+    sides = ("input", inputs, outputs), ("output", outputs, inputs)
+    return frozenset(
+        port if other.get(port, True) else f"{side} {port}"
+        for side, ports, other in sides
+        for port, signed in ports.items()
+        if signed
+    )
+
+
 def with_integer_ports(bits: Interface, precision: int | None) -> Interface:
     """The same ports as numbers. A bus wider than `precision` is cut into limbs, and so is one that is partly reset."""
     widest = min(precision or MAX_COLUMN_WIDTH, MAX_COLUMN_WIDTH)
@@ -90,19 +107,19 @@ def with_integer_ports(bits: Interface, precision: int | None) -> Interface:
     first_state, first_next = len(bits.inputs) - len(bits.resets), len(bits.outputs) - len(bits.resets)
     resets = dict(enumerate(bits.resets, first_state))
 
-    def columns(groups: list[tuple[str, Positions]], labels: Sequence[str], resets: Mapping[int, int | None]) -> _Side:
+    def columns(kind: str, first: int, last: int, resets: Mapping[int, int | None]) -> _Side:
+        labels, ports = (bits.inputs, bits.input_ports) if kind == "input" else (bits.outputs, bits.output_ports)
         side = _Side([], [], [])
-        for port, positions in groups:
+        for port, positions in _groups(labels, ports, first, last):
             for place, cut in _cuts(positions, len(positions) if len(positions) <= widest else limb, resets):
-                signed = port in bits.signed_ports and place + len(cut) == len(positions)
+                signed = bits.is_signed(port, kind) and place + len(cut) == len(positions)
                 side.columns.append(Column(port, place, len(cut), signed))
                 side.labels.append(port if cut == positions else _limb_label(side.columns[-1], cut, labels))
                 side.positions.append(cut)
         return side
 
-    inputs = columns(_groups(bits.inputs, bits.input_ports, 0, first_state), bits.inputs, {})
-    state = columns(_groups(bits.inputs, bits.input_ports, first_state, len(bits.inputs)), bits.inputs, resets)
-    outputs = columns(_groups(bits.outputs, bits.output_ports, 0, first_next), bits.outputs, {})
+    inputs, outputs = columns("input", 0, first_state, {}), columns("output", 0, first_next, {})
+    state = columns("input", first_state, len(bits.inputs), resets)
     input_columns = (*inputs.columns, *state.columns)
     output_columns = (*outputs.columns, *(column._replace(port=f"next({column.port})") for column in state.columns))
     return Interface(
@@ -112,7 +129,7 @@ def with_integer_ports(bits: Interface, precision: int | None) -> Interface:
         buses_of(input_columns),
         buses_of(output_columns),
         tuple(_reset(column, [resets[at] for at in cut]) for column, cut in zip(*state[1:], strict=True)),
-        frozenset(column.port for column in (*input_columns, *output_columns) if column.signed),
+        signed_names(signs_of(input_columns), signs_of(output_columns)),
         input_columns,
         output_columns,
     )
@@ -142,6 +159,11 @@ def buses_of(columns: Sequence[Column]) -> Buses:
     for position, column in enumerate(columns):
         places[column.port].setdefault(column.place, position)
     return {port: tuple(found[place] for place in sorted(found)) for port, found in places.items()}
+
+
+def signs_of(columns: Sequence[Column]) -> dict[str, bool]:
+    """Whether each port is signed, as its highest column tells."""
+    return {port: columns[bus[-1]].signed for port, bus in buses_of(columns).items()}
 
 
 class _Side(NamedTuple):

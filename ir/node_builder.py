@@ -8,7 +8,7 @@ import numpy as np
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import AND, BIT, CELL, CONSTANT, INPUT, MAX_NODES, MUX, XOR, Cell, CellKind, Circuit
 from reluc.ir.errors import LimitError, RelucError
-from reluc.ir.interface import Interface
+from reluc.ir.interface import Interface, signed_names
 from reluc.ir.logic import FALSE, TRUE, Word
 
 
@@ -19,7 +19,9 @@ class NodeBuilder:
         self.name = name
         self.line = 0  # the source line given to new nodes
         self.nets: dict[str, int] = {}  # the literals of named nets
-        self.signed_ports: set[str] = set()
+        self.signed_ports: set[str] = set()  # as in `Interface`, for ports that are no declared buses
+        self._input_signs: dict[str, bool] = {}
+        self._output_signs: dict[str, bool] = {}
         self.ops = array("B", [CONSTANT])
         self.starts = array("q", [0, 0])
         self.operands = array("i")
@@ -52,8 +54,7 @@ class NodeBuilder:
         """A bus of this width, or with these indices from the least significant bit up."""
         first = len(self._inputs)
         bits = [self.input(f"{name}[{i}]") for i in (range(indices) if isinstance(indices, int) else indices)]
-        if signed:
-            self.signed_ports.add(name)
+        self._input_signs[name] = signed
         self._input_buses[name] = tuple(range(first, len(self._inputs)))
         return bits
 
@@ -64,8 +65,7 @@ class NodeBuilder:
     def output_bus(
         self, name: str, bits: Word, indices: Sequence[int] = (), dont_cares: Word = (), signed: bool = False
     ) -> None:
-        if signed:
-            self.signed_ports.add(name)
+        self._output_signs[name] = signed
         self._output_buses[name] = tuple(range(len(self._outputs), len(self._outputs) + len(bits)))
         for index, bit, dont_care in zip(
             indices or range(len(bits)), bits, dont_cares or [FALSE] * len(bits), strict=True
@@ -132,6 +132,8 @@ class NodeBuilder:
             (f"next({label})", self._next_state[literal], FALSE) for literal, (label, _) in self._registers.items()
         ]
         dont_cares = np.array([dont_care for _, _, dont_care in outputs], np.int32)
+        input_signs = dict.fromkeys((label for label, _ in self._inputs), False) | self._input_signs
+        output_signs = dict.fromkeys((label for label, _, _ in self._outputs), False) | self._output_signs
         circuit = Circuit(
             Interface(
                 self.name,
@@ -140,7 +142,7 @@ class NodeBuilder:
                 dict(self._input_buses),
                 dict(self._output_buses),
                 tuple(reset for _, reset in self._registers.values()),
-                frozenset(self.signed_ports),
+                signed_names(input_signs, output_signs) | self.signed_ports,
             ),
             np.array(self.ops),
             np.array(self.starts),

@@ -137,3 +137,21 @@ def test_calls_by_port_take_real_data_state_and_a_port_named_x():
     assert Model.of(scaled(3))(a=1) == {"y": 3}
     assert Model.of(parity_chain(4))(x=7) == {"y": 1}
     assert reluc.compile(EXAMPLES / "counter.blif", 0)(enable=1)["next(count)"] == 1
+
+
+def test_an_input_and_an_output_of_one_name_keep_their_own_signs(tmp_path):
+    builder = reluc.CircuitBuilder()
+    builder.output_bus("y", builder.input_bus("y", 3), signed=True)
+    reluc.compile(builder.finish(), 0).save(tmp_path / "n.json")
+    interface = reluc.load(tmp_path / "n.json").interface
+    assert [interface.is_signed("y", side) for side in ("input", "output")] == [False, True]
+    integers = with_integer_ports(interface, 24)
+    assert (integers.input_ranges, integers.output_ranges) == ([(0, 7)], [(-4, 3)])
+
+
+def test_one_array_stands_for_indexed_ports():
+    network = by_hand(ports({"x[0]": 4, "x[1]": 4}, {"y": 5}, "y"), [variable(0) - variable(1)])
+    assert network(x=[3, 5]) == {"y": -2}
+    assert network(x=[[3, 5], [9, 1]])["y"].tolist() == [-2, 8]
+    with pytest.raises(RelucError, match="shape"):
+        network(x=[1, 2, 3])

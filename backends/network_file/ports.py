@@ -1,8 +1,7 @@
 """The file's account of a network's ports and of what its numbers mean."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +10,7 @@ import orjson
 from reluc.backends.network_file.fields import field, list_field
 from reluc.backends.network_file.numbers import parsed, spelt_number
 from reluc.ir.errors import RelucError
-from reluc.ir.interface import MAX_COLUMN_WIDTH, Buses, Column, Interface, buses_of
+from reluc.ir.interface import MAX_COLUMN_WIDTH, Buses, Column, Interface, buses_of, signed_names
 from reluc.ir.network import Domain, Front, Meaning, Network
 from reluc.ir.number_types import FLOAT_TYPES
 
@@ -21,19 +20,16 @@ _TOP = "the file"
 def port_entries(interface: Interface, meaning: Meaning) -> tuple[dict[str, Any], dict[str, Any]]:
     """The graph's input and its output."""
 
-    def entry(name: str, labels: Sequence[str], buses: Buses, ports: Buses, columns: Sequence[Column]) -> Any:
-        if columns:
-            return {"name": name, "labels": labels, "columns": [column._asdict() for column in columns]}
-        found: dict[str, Any] = {"name": name, "labels": labels} | ({"buses": dict(buses)} if buses else {})
-        signed = sorted(port for port in interface.signed_ports if port in ports)
-        return found | ({"signed": signed} if signed or meaning.signs_known else {})
+    def entry(name: str, side: str) -> dict[str, Any]:
+        found = {"name": name, "labels": getattr(interface, f"{side}s")}
+        if columns := getattr(interface, f"{side}_columns"):
+            return found | {"columns": [column._asdict() for column in columns]}
+        if buses := getattr(interface, f"declared_{side}_buses"):
+            found["buses"] = dict(buses)
+        signed = [port for port in getattr(interface, f"{side}_ports") if interface.is_signed(port, side)]
+        return found | ({"signed": sorted(signed)} if signed or meaning.signs_known else {})
 
-    return (
-        entry("x", interface.inputs, interface.declared_input_buses, interface.input_ports, interface.input_columns),
-        entry(
-            "y", interface.outputs, interface.declared_output_buses, interface.output_ports, interface.output_columns
-        ),
-    )
+    return entry("x", "input"), entry("y", "output")
 
 
 def meaning_entries(network: Network) -> dict[str, Any]:
@@ -76,17 +72,19 @@ def read_interface(name: str, source: Any, result: Any, document: Any) -> Interf
     if len(listed) > min(len(inputs), len(outputs)):
         raise RelucError('"resets" lists more flip-flops than there are inputs or outputs')
     resets = tuple(None if reset is None else parsed([reset], '"resets"').item() for reset in listed)
-    signed = frozenset(signed_inputs + signed_outputs)
-    interface = Interface(
-        name, inputs, outputs, input_buses, output_buses, resets, signed, input_columns, output_columns
+    interface = Interface(name, inputs, outputs, input_buses, output_buses, resets)
+    signed = signed_names(
+        {port: port in signed_inputs for port in interface.input_ports},
+        {port: port in signed_outputs for port in interface.output_ports},
     )
+    interface = replace(interface, signed_ports=signed, input_columns=input_columns, output_columns=output_columns)
     for reset, (low, high) in zip(resets, interface.input_ranges[len(inputs) - len(resets) :], strict=True):
         if reset is not None and not (type(reset) is int and low <= reset <= high):
             raise RelucError(f'"resets" holds {reset} where it must hold null or an integer in {low}..{high}')
     return interface
 
 
-def _side(port: Any, where: str) -> tuple[tuple[str, ...], Buses, list[str], tuple[Column, ...]]:
+def _side(port: Any, where: str) -> tuple[tuple[str, ...], Buses, set[str], tuple[Column, ...]]:
     """Its labels, buses, signed ports and columns."""
     labels = tuple(list_field(port, "labels", str, where))
     if "columns" in port:
@@ -98,7 +96,7 @@ def _side(port: Any, where: str) -> tuple[tuple[str, ...], Buses, list[str], tup
                 if column.place != place or (column.signed and column is not columns[bus[-1]]):
                     raise RelucError(f'the columns of "{name:.40}" must adjoin from place 0, with any sign in the last')
                 place += column.width
-        return labels, buses, [column.port for column in columns if column.signed], columns
+        return labels, buses, {column.port for column in columns if column.signed}, columns
     listed = field(port, "buses", dict, where, {})
     buses = {name: tuple(list_field(listed, name, int, f"the buses of {where}")) for name in listed}
     taken: set[int] = set()
@@ -109,7 +107,7 @@ def _side(port: Any, where: str) -> tuple[tuple[str, ...], Buses, list[str], tup
             if position in taken:
                 raise RelucError(f'position {position} comes twice in the buses of {where}, last in "{name:.40}"')
             taken.add(position)
-    return labels, buses, list_field(port, "signed", str, where) if "signed" in port else [], ()
+    return labels, buses, set(list_field(port, "signed", str, where) if "signed" in port else ()), ()
 
 
 def _column(entry: dict[str, Any], side: str) -> Column:

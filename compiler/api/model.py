@@ -45,7 +45,11 @@ class Model(Network):
 
         `network(a=3, b=5)` takes an integer or an array for each port, also in a dict, and gives a dict by port.
         """
-        if x is None and list(ports) == ["x"] and "x" not in self.interface.input_ports:
+        if (
+            x is None
+            and list(ports) == ["x"]
+            and not any(name.partition("[")[0] == "x" for name in self.interface.inputs)
+        ):
             x = ports.pop("x")
         if x is None or isinstance(x, Mapping):
             from reluc.api.port_call import call_by_port

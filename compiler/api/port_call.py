@@ -1,5 +1,6 @@
 """Calling a network with a number, or an array of numbers, for each port."""
 
+import re
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from reprlib import repr as brief
@@ -19,12 +20,12 @@ _WIDEST_INT64 = 62  # bits of a port whose numbers, and their differences, fit i
 def call_by_port(network: Network, evaluate: Callable[[Array], Array], given: Mapping[str, Any]) -> dict[str, Any]:
     """The outputs by port. Arrays are broadcast together, and state that is not given has its reset value."""
     inputs = NamedPorts(network)
-    positions = inputs.positions(given)
+    arrays = dict(element for name, value in given.items() for element in _elements(inputs, name, as_array(value)))
+    positions = inputs.positions(arrays)
     resets = dict(enumerate(network.interface.resets, inputs.first_state))
     others = sorted(set(range(inputs.count)) - set(positions))
     if missing := [at for at in others if resets.get(at) is None]:
         raise RelucError(f"no value is given for {inputs.listed(missing)}")
-    arrays = {name: as_array(value) for name, value in given.items()}
     try:
         shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
     except ValueError:
@@ -36,6 +37,22 @@ def call_by_port(network: Network, evaluate: Callable[[Array], Array], given: Ma
         vectors[..., inputs.names[name]] = array[..., None] if inputs.real else _parts(inputs, name, array)
     results = _by_port(NamedPorts(network, "output"), evaluate(vectors.reshape(int(np.prod(shape)), inputs.count)))
     return {name: values.reshape(shape) if shape else values.tolist()[0] for name, values in results.items()}
+
+
+def _elements(ports: NamedPorts, name: str, array: Any) -> list[tuple[str, Array]]:
+    """Where there is no port x but there are x[0], x[1], ..., the last axes of its array run over those."""
+    if name in ports.names:
+        return [(name, array)]
+    pattern = re.compile(rf"{re.escape(name)}((?:\[\d+\])+)")
+    indices = {
+        port: tuple(map(int, match[1][1:-1].split("]["))) for port in ports.ports if (match := pattern.fullmatch(port))
+    }
+    if len({len(index) for index in indices.values()}) != 1:
+        return [(name, array)]
+    shape = [1 + max(axis) for axis in zip(*indices.values(), strict=True)]
+    if list(array.shape[-len(shape) :]) != shape:
+        raise RelucError(f"{name} takes an array whose shape ends in {shape}, not {list(array.shape)}")
+    return [(port, array[(..., *index)]) for port, index in indices.items()]
 
 
 def _parts(ports: NamedPorts, name: str, array: Array) -> Array:
