@@ -19,14 +19,13 @@ from reluc.proof.testing import check
 _FREE_EFFORT = 2 * 10**7
 _EFFORT_PER_GATE = 200
 _EFFORT_PER_SEARCHED_GATE = 8000
+_EFFORT_PER_LOGGED_NUMBER = 10_000  # where there are cells, whose records are checked in Python
 
 
 def assure(circuit: Circuit, network: Network, proof: bool | None, searched: bool, seed: int) -> str:
     """Say how the network was found equal to the circuit, or raise. `proof` True insists on one, and False skips it."""
     if proof is not False:
-        gates = max(circuit.gates, network.certificate.circuit.gates) if network.certificate else 0
-        effort = _FREE_EFFORT + gates * (_EFFORT_PER_SEARCHED_GATE if searched else _EFFORT_PER_GATE)
-        verdict = prove(circuit, network, math.inf if proof else effort)
+        verdict = prove(circuit, network, math.inf if proof else _effort(circuit, network, searched))
         if verdict.failed_record:
             fault = f"reluc is at fault, and --check-each names the pass: {verdict.failed_record}"
             if not verdict:
@@ -38,6 +37,15 @@ def assure(circuit: Circuit, network: Network, proof: bool | None, searched: boo
         if proof or verdict.counterexample:
             raise verdict.error()
     return check(circuit, network, seed)
+
+
+def _effort(circuit: Circuit, network: Network, searched: bool) -> int:
+    """In proportion to the work that the compile has done."""
+    if not (certificate := network.certificate):
+        return _FREE_EFFORT
+    gates = max(circuit.gates, certificate.circuit.gates)
+    for_gates = gates * (_EFFORT_PER_SEARCHED_GATE if searched else _EFFORT_PER_GATE)
+    return _FREE_EFFORT + for_gates + _EFFORT_PER_LOGGED_NUMBER * len(certificate.log) * bool(certificate.circuit.cells)
 
 
 def check_pass(name: str, circuit: Circuit, design: Design, settings: Settings) -> None:

@@ -9,9 +9,10 @@ from reluc.ir.network import Certificate, Network
 from reluc.proof.budget import Budget, CertificateError, OutOfBudget, Refuted
 from reluc.proof.direct.methods import DirectMethods
 from reluc.proof.goals import Goals
+from reluc.proof.kernel.cuts import without_port_cells
 from reluc.proof.kernel.equations import Equations
 from reluc.proof.kernel.matching import UNBOUNDED, match
-from reluc.proof.link import Link, without_port_cells
+from reluc.proof.link import Link
 from reluc.proof.ports import Pairing
 from reluc.proof.replay import replay
 from reluc.proof.verdict import OUT_OF_BUDGET, Verdict
@@ -26,9 +27,10 @@ def certified_circuit(network: Network, budget: Budget) -> Circuit | None:
         return None
     try:
         matched, _ = match(network, certificate, replay(certificate.circuit, certificate.log, budget))
+        circuit = without_port_cells(replace(certificate.circuit, interface=network.interface))
     except CertificateError:
         return None
-    return replace(without_port_cells(certificate.circuit), dont_cares=None) if matched.all() else None
+    return replace(circuit, dont_cares=None) if matched.all() else None
 
 
 class Attempt:
@@ -58,14 +60,15 @@ class Attempt:
         goals = self._goals
         try:
             matched, bounds = match(goals.network, certificate, self._replay(certificate))
+            outputs = np.flatnonzero(matched)
+            self._link = Link(goals.source, certificate.circuit, goals.network.interface, outputs, self._budget)
         except CertificateError as error:
             goals.remarks.append(f"the certificate was of no use: {error}")
             return
+        self._matched = outputs
         goals.bounds[bounds != UNBOUNDED] = bounds[bounds != UNBOUNDED].tolist()
         if not matched.all():
             goals.remarks.append(f"the certificate does not fit {np.count_nonzero(~matched):,} of the outputs")
-        self._matched = np.flatnonzero(matched)
-        self._link = Link(goals.source, certificate.circuit, goals.network.interface, self._matched, self._budget)
         # With few inputs, trying them all may well beat further rounds.
         for _ in range(_EARLY_ROUNDS if goals.source.input_count > 32 and matched.all() else 1):
             self._sweep_circuits()

@@ -6,68 +6,64 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
-from reluc.ir.circuit import INPUT, CellKind, Circuit, gather_spans, moved, starts_of
+from reluc.ir.circuit import Circuit
 from reluc.ir.interface import Interface
-from reluc.proof.budget import Budget, CertificateError
-from reluc.proof.ports import in_bits
+from reluc.ir.word_form import as_words
+from reluc.proof.budget import Budget, Refuted
+from reluc.proof.kernel.cuts import are_alike, cut_alike, without_port_cells
 from reluc.proof.search.sweeping import Sweeper
 from reluc.proof.specification import Specification
 
 
-def without_port_cells(circuit: Circuit) -> Circuit:
-    """A well-formed circuit with the bits of its columns as its inputs and outputs, and its other cells whole."""
-    ports = circuit.interface
-    if not ports.has_integer_ports:
-        return circuit
-    firsts = 1 + starts_of(np.array([column.width for column in ports.input_columns] or [1] * len(ports.inputs), int))
-    stays = circuit.ops > INPUT
-    image = np.arange(0, 2 * circuit.nodes, 2, dtype=np.int32)
-    for node, cell in circuit.cells.items():
-        if cell.kind in (CellKind.UNPACK, CellKind.PACK):
-            stays[node : node + 1 + cell.width] = False
-        if cell.kind is CellKind.UNPACK:
-            first = firsts[circuit.operands[circuit.starts[node]] // 2 - 1]
-            image[node + 1 : node + 1 + cell.width] = 2 * np.arange(first, first + cell.width)
-    order = np.flatnonzero(stays)
-    image[order] = 2 * np.arange(firsts[-1], firsts[-1] + len(order))
-    outputs = []
-    for literal, (low, high) in zip(circuit.outputs.tolist(), _output_ranges(ports), strict=True):
-        bits, spelt = [literal], (0, 1)
-        if pack := circuit.cells.get(node := literal >> 1):
-            bits = circuit.operands[circuit.starts[node] : circuit.starts[node + 1]].tolist()
-            spelt = -pack.word_widths[1] << pack.word_widths[0], (1 << pack.word_widths[0]) - 1
-        if spelt != (low, high):
-            raise CertificateError("an output of the certificate's circuit has other bits than its column")
-        outputs += bits
-    starts, picked = gather_spans(circuit.starts, order)
-    return Circuit(
-        in_bits(ports),
-        np.r_[circuit.ops[:1], np.full(firsts[-1] - 1, INPUT, np.uint8), circuit.ops[order]],
-        np.r_[np.zeros(firsts[-1], np.int64), starts],
-        moved(circuit.operands[picked], image),
-        moved(np.array(outputs, np.int32), image),
-        np.r_[np.zeros(firsts[-1], np.int32), circuit.lines[order]],
-        {image.item(node) >> 1: cell for node, cell in circuit.cells.items() if stays[node]},
-    )
-
-
-def _output_ranges(ports: Interface) -> list[tuple[int, int]]:
-    """Kept nets come after the columns, as bits."""
-    return ports.output_ranges + [(0, 1)] * (len(ports.outputs) - len(ports.output_ranges))
-
-
 class Link:
-    """Compares some outputs of a certificate's circuit with the source, whose bits are in the order of its columns."""
+    """Compares some outputs of a certificate's circuit with the source, whose bits are in the order of its columns.
+
+    Where both have cells, it first compares them cut open at those, which expands none.
+    """
 
     def __init__(self, source: Circuit, circuit: Circuit, ports: Interface, outputs: Array, budget: Budget) -> None:
         specification = Specification(source, ports)
-        self._bits = specification.bits_of(outputs)
+        self._bits, self._budget = specification.bits_of(outputs), budget
         self._owners = np.searchsorted(specification.starts, self._bits, "right") - 1
-        other = without_port_cells(replace(circuit, interface=ports))
-        self._sweeper = Sweeper(expand_cells(source), expand_cells(other), self._bits, budget)
+        self._whole = source, without_port_cells(replace(circuit, interface=ports))
+        self._is_cut = bool(circuit.cells)
+        if self._is_cut:
+            ours, theirs = _words(source, ports), self._whole[1]
+            ours, theirs = cut_alike(ours, theirs, _pairs(ours, theirs))
+            operands = np.arange(len(source.outputs), len(ours.outputs))
+            self._sweeper = Sweeper(ours, theirs, np.concatenate([self._bits, operands]), budget)
+        else:
+            self._expand()
+
+    def _expand(self) -> None:
+        source, circuit = map(expand_cells, self._whole)
+        self._sweeper, self._is_cut = Sweeper(source, circuit, self._bits, self._budget), False
 
     def run_round(self) -> tuple[Array, str]:
         """The outputs that are proved so far, and the method."""
         method = "SAT sweeping" if self._sweeper.faults.any() else "structural hashing"
-        self._sweeper.run_round()
-        return np.setdiff1d(self._owners, self._owners[self._sweeper.faults != 0]), method
+        try:
+            self._sweeper.run_round()
+        except Refuted:
+            if not self._is_cut:
+                raise
+            self._expand()  # the cells may never give the results on which the cut circuits differ
+            return self.run_round()[0], "SAT sweeping on expanded cells"
+        outputs, operands = np.split(self._sweeper.faults, [len(self._bits)])
+        return np.setdiff1d(self._owners, self._owners[(outputs != 0) | operands.any()]), method
+
+
+def _words(source: Circuit, ports: Interface) -> Circuit:
+    """The source as it was lowered, each cell with its origin. Another certificate's circuit is in that form."""
+    if any(cell.origin >= 0 for cell in source.cells.values()):
+        return source
+    words = as_words(source, ports)
+    cells = {node: replace(words.cells[node], origin=at) for at, node in enumerate(sorted(words.cells))}
+    return without_port_cells(replace(words, cells=cells))
+
+
+def _pairs(ours: Circuit, theirs: Circuit) -> list[tuple[int, int]]:
+    """The nodes of cells that have one origin."""
+    nodes = {cell.origin: node for node, cell in ours.cells.items()}
+    pairs = {nodes[cell.origin]: node for node, cell in theirs.cells.items() if cell.origin in nodes}
+    return [(one, other) for one, other in pairs.items() if are_alike(ours.cells[one], theirs.cells[other])]

@@ -7,7 +7,10 @@ from reluc.proof.kernel.admission import admit_all
 from reluc.proof.kernel.equations import ONE, Equations, Form, Record
 from reluc.proof.kernel.facts import AT, DETAIL
 
-_RULE_NAMES = ("INTERVAL", "WINDOW", "LINEAR", "DIGITS", "NEXT_DIGIT", "ABSORB", "RESTORE", "FORGET", "CASES", "WORD")
+_RULE_NAMES = (
+    "INTERVAL", "WINDOW", "LINEAR", "DIGITS", "NEXT_DIGIT", "ABSORB", "RESTORE", "FORGET",
+    "CASES", "WORD", "SPLIT", "PRODUCT", "MEANING",
+)  # fmt: skip
 _SHOWN = 12  # terms or leaves in a message
 
 

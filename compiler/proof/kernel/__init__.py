@@ -5,7 +5,7 @@ admission                   the replay: one record after another, each by its ru
 algebra                     the rules LINEAR, DIGITS and ABSORB
 listing                     the rule WINDOW, case by case
 diagrams, wide_windows      the rule WINDOW, on decision diagrams
-cases, words                the rules CASES and WORD
+cases, words                the rules of `reluc.ir.word_rules`
 matching                    the network's rows against the equations
-miter, solver               the certificate's circuit against the source
+cuts, miter, solver         the certificate's circuit against the source
 """

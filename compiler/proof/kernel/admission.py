@@ -12,7 +12,6 @@ from reluc.ir.arrays import Array
 from reluc.ir.draft import (
     ABSORB,
     BIAS,
-    CASES,
     DIGITS,
     FORGET,
     HEADER,
@@ -27,9 +26,9 @@ from reluc.ir.draft import (
     TARGET,
     TERMS,
     WINDOW,
-    WORD,
 )
 from reluc.ir.jit import kernel, subkernel
+from reluc.ir.word_rules import CASES
 from reluc.proof.budget import CertificateError
 from reluc.proof.kernel.algebra import check_absorb, check_digits, check_linear
 from reluc.proof.kernel.diagrams import TooLarge
@@ -154,7 +153,7 @@ def _advance(
         if is_claim:
             low, high = max(low, facts[target, LEAST]), min(high, facts[target, MOST])
             follows = log[at + LOW] <= low and high <= log[at + HIGH]
-        if rule in (CASES, WORD):
+        if rule >= CASES:
             status = FINE if at < vouched_until else ELSEWHERE
         elif not is_claim and follows:
             status = FINE

@@ -3,8 +3,9 @@
 from typing import Final
 
 from reluc.ir.arrays import Array
-from reluc.ir.draft import HEADER, LEAVES, NO_RECORD, RELU, RULE, TARGET, TERMS, WITNESSES, WORD
+from reluc.ir.draft import HEADER, LEAVES, NO_RECORD, RELU, RULE, TARGET, TERMS, WITNESSES
 from reluc.ir.jit import kernel, subkernel
+from reluc.ir.word_rules import MEANING
 
 # Columns of the table of facts. RECORD is the current equation, LATEST the last one even if forgotten, and RECTIFIED
 # the last of the form max(0, ...). REACH bounds every partial sum of the last. MARK and SLOT belong to one walk.
@@ -33,7 +34,7 @@ def scan(log: Array, first_gate: int, variables: int) -> tuple[int, int]:
         end, leaves = record_end(log, at), at + HEADER + 2 * log[at + TERMS]
         if end > len(log) or not first_gate <= log[at + TARGET] <= variables:
             return at, variables
-        if not (0 <= log[at + RULE] <= WORD and 0 <= log[at + RELU] <= 1):
+        if not (0 <= log[at + RULE] <= MEANING and 0 <= log[at + RELU] <= 1):
             return at, variables
         for word in range(at + HEADER, end):
             is_weight = word < leaves and (word - at - HEADER) & 1 == 1

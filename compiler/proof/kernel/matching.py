@@ -34,8 +34,10 @@ def match(network: Network, certificate: Certificate, equations: Equations) -> t
     """Which outputs equal those of the certificate's circuit; and for each neuron a proven bound, or UNBOUNDED."""
     rows, inputs, neurons, variables = network.rows, network.input_count, network.neurons, len(equations.facts)
     circuit, hints = certificate.circuit, (certificate.origins, certificate.offsets)
-    if circuit.interface.input_ranges != network.interface.input_ranges or len(circuit.outputs) != len(rows) - neurons:
-        raise CertificateError("the certificate's circuit has other ports")
+    if circuit.interface.input_columns != network.interface.input_columns or circuit.input_count != inputs:
+        raise CertificateError("the certificate's circuit has other inputs")
+    if len(circuit.outputs) != len(rows) - neurons:
+        raise CertificateError("the certificate's circuit has other outputs")
     if not rows.is_int64 or any(hint.shape != (neurons,) or hint.dtype != np.int64 for hint in hints):
         raise CertificateError("the certificate is for a network of other sizes, or other weights than integers")
     terms = np.zeros((variables + neurons, 3), np.int64)
