@@ -94,8 +94,9 @@ class Pairing:
         """The network's input bits as a digit for each of the source's, and as a number for each of its ports."""
         digits, ports = "".join(map(str, vector.astype(int)[np.argsort(self.inputs)].tolist())), self._ours.input_ports
         values = port_values(ports, digits)
-        for port in self._ours.signed_ports & self._theirs.signed_ports & ports.keys():
-            values[port] -= int(digits[ports[port][-1]]) << len(ports[port])
+        for port, bus in ports.items():
+            if bus and self._ours.is_signed(port, "input") and self._theirs.is_signed(port, "input"):
+                values[port] -= int(digits[bus[-1]]) << len(bus)
         return digits, values
 
     def _labels(self, bits: Interface) -> tuple[Sequence[str], Sequence[str]]:
@@ -108,10 +109,11 @@ class Pairing:
         return sides
 
     def _compare_columns(self, ports: Interface) -> None:
-        for buses, columns in ((ports.input_ports, ports.input_columns), (ports.output_ports, ports.output_columns)):
+        sides = ("input", ports.input_ports, ports.input_columns), ("output", ports.output_ports, ports.output_columns)
+        for kind, buses, columns in sides:
             for port, bus in buses_of(columns).items():
                 signs = [columns[at].signed for at in bus]
-                if buses.get(port) != bus or signs != [False] * (len(bus) - 1) + [port in ports.signed_ports]:
+                if buses.get(port) != bus or signs != [False] * (len(bus) - 1) + [ports.is_signed(port, kind)]:
                     self.fault = f'the network\'s columns for "{port}" do not make up that port'
 
     def _paired(self, kind: str, ours: Sequence[str], theirs: Sequence[str]) -> Array:
@@ -146,7 +148,7 @@ class Pairing:
                 continue
             if ours[port] != bus:
                 self.fault = f'the {kind} "{name}" of the network has other bits than the source\'s, or another order'
-            elif (signed := _is_signed(self._ours, port)) != _is_signed(self._theirs, name):
+            elif (signed := self._ours.is_signed(port, kind)) != self._theirs.is_signed(name, kind):
                 difference = f'the {kind} "{name}" is signed in the {"source" if signed else "network"} only'
                 # Formats without buses have no signs, and neither have the first network files.
                 if self._signs_known and (signed or port in declared):
@@ -181,10 +183,6 @@ def _bit_groups(ports: Interface) -> list[tuple[int, ...]]:
     """For each output, the positions of its bits."""
     widths = [column.width for column in ports.output_columns] or [1] * len(ports.outputs)
     return [tuple(range(*span)) for span in pairwise(accumulate(widths, initial=0))]
-
-
-def _is_signed(ports: Interface, port: str) -> bool:
-    return port in ports.signed_ports or (port.startswith("next(") and port[5:-1] in ports.signed_ports)
 
 
 def in_bits(ports: Interface) -> Interface:

@@ -67,5 +67,5 @@ def _is_cell(circuit: Circuit, node: int) -> bool:
             read, negated = divmod(circuit.operands.item(starts[node]), 2)
             return not negated and 0 < read <= len(columns) and width == columns[read - 1].width
         case CellKind.PACK, (low, 0 | 1 as sign):
-            return width == 0 and low + sign <= _WIDEST_PORT
+            return circuit.interface.has_integer_ports and width == 0 and low + sign <= _WIDEST_PORT
     return False
