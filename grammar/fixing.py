@@ -9,7 +9,7 @@ from reluc.ir.cells import copy_nodes
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.folding import FoldingBuilder, constant_word
-from reluc.ir.interface import Buses, Interface
+from reluc.ir.interface import Buses, Interface, signed_names
 
 _CYCLE = re.compile(r"@\d+(?=(?:\[-?\d+\])?$)")
 
@@ -34,8 +34,10 @@ def fix_inputs(circuit: Circuit, values: Mapping[str, str | int]) -> Circuit:
     next_state = {at + shift for at in state}
     order = sorted(range(len(interface.outputs)), key=next_state.__contains__)
     input_buses = _remaining(interface.declared_input_buses, [at for at in range(len(inputs)) if at not in fixed])
-    unsigned = {
-        name for name, bus in interface.input_ports.items() if name not in interface.output_ports and bus[-1] in fixed
+    input_signs = {  # a bus without its top bit has no sign
+        name: interface.is_signed(name, "input") and bus[-1] not in fixed
+        for name, bus in interface.input_ports.items()
+        if bus
     }
     ports = replace(
         interface,
@@ -44,7 +46,9 @@ def fix_inputs(circuit: Circuit, values: Mapping[str, str | int]) -> Circuit:
         declared_input_buses=input_buses,
         declared_output_buses=_remaining(interface.declared_output_buses, order),
         resets=tuple(interface.resets[at - first_state] for at in state),
-        signed_ports=interface.signed_ports - unsigned,
+        signed_ports=signed_names(
+            input_signs, {name: interface.is_signed(name, "output") for name in interface.output_ports}
+        ),
     )
     dont_cares = None if circuit.dont_cares is None else circuit.dont_cares[order]
     return replace(circuit, interface=ports, outputs=circuit.outputs[order], dont_cares=dont_cares)
@@ -66,7 +70,12 @@ def _fixed_bits(interface: Interface, values: Mapping[str, str | int]) -> dict[i
     fixed: dict[int, int] = {}
     for name in sorted(values, key=lambda name: (name in names, name.endswith("]"))):
         for places in every_cycle.get(name) or [names[name]]:
-            pattern = port_pattern(name, values[name], len(places), name in interface.signed_ports)
+            pattern = port_pattern(
+                name,
+                values[name],
+                len(places),
+                interface.is_signed(name, "input") or interface.is_signed(f"{name}@0", "input"),
+            )
             fixed.update(zip(places, constant_word(pattern, len(places)), strict=True))
     return fixed
 

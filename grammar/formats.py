@@ -35,12 +35,8 @@ _NETWORK_SUFFIXES = (".json", ".onnx", ".safetensors")
 
 
 def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> Circuit:
-    """Read one circuit from a file, or from several that hold Verilog modules or BLIF models, in a list or not.
-
-    The suffix picks the reader, unless `format` does. The path "-" is standard input, and gzip is undone.
-    The options are the fields of `ReadOptions`.
-    """
-    chosen = _checked(options)
+    """As `reluc.read`, but for formats alone: it runs no Python file."""
+    chosen = read_options(options)
     paths = [path for group in sources for path in texts_in(group, "a source")]
     if not paths:
         raise RelucError("there is no file to read")
@@ -54,7 +50,7 @@ def as_circuit(source: FilePath | Sequence[FilePath] | Circuit, **options: Any) 
     """As `read`, but a Circuit will do too. Of the options only `unroll` and `set` bear on one."""
     from reluc.ir.circuit import Circuit
 
-    return _specialised(source, _checked(options)) if isinstance(source, Circuit) else read(source, **options)
+    return specialised(source, read_options(options)) if isinstance(source, Circuit) else read(source, **options)
 
 
 @collector_paused()
@@ -63,10 +59,10 @@ def read_sources(sources: Sequence[Source], format: str, options: ReadOptions) -
         raise RelucError(f"a circuit in the {format} format is one file, and {len(sources)} were given")
     reader = getattr(import_module(f"reluc.grammar.{format}"), f"read_{format}")
     circuit: Circuit = reader(sources if format in _OF_SEVERAL_FILES else sources[0], options)
-    return _specialised(replace(circuit, reader=circuit.reader or format), options)
+    return specialised(replace(circuit, reader=circuit.reader or format), options)
 
 
-def _checked(options: dict[str, Any]) -> ReadOptions:
+def read_options(options: dict[str, Any]) -> ReadOptions:
     known = [field.name for field in fields(ReadOptions)]
     for option in options:
         if option not in known:
@@ -74,7 +70,7 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
-def _specialised(circuit: Circuit, options: ReadOptions) -> Circuit:
+def specialised(circuit: Circuit, options: ReadOptions) -> Circuit:
     if options.unroll is not None:
         from reluc.grammar.unroll import unroll
 

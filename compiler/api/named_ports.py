@@ -35,13 +35,13 @@ class NamedPorts:
         self.count = len(self.labels)
         self.first_state = self.count - len(interface.resets)
         self.dtype = object if self.real else np.int64 if self.columns else np.uint8
-        self._signed = {*interface.signed_ports, *(f"next({name})" for name in interface.signed_ports)}
+        self._interface = interface
 
     def width(self, name: str) -> int:
         return sum(self.columns[at].width for at in self.names[name]) if self.columns else len(self.names[name])
 
     def is_signed(self, name: str) -> bool:
-        return self.columns[self.names[name][-1]].signed if self.columns else name in self._signed
+        return self.columns[self.names[name][-1]].signed if self.columns else self._interface.is_signed(name, self.side)
 
     def positions(self, names: Iterable[str]) -> list[int]:
         found: dict[int, None] = {}

@@ -1,0 +1,77 @@
+"""The record of one trace, and errors that cite the user's line."""
+
+import dis
+import linecache
+import sys
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any
+
+from reluc.ir.errors import RelucError
+
+if TYPE_CHECKING:
+    from reluc.api.tracing.values import Traced
+
+_LIBRARIES = ("reluc.", "numpy.")
+
+
+@dataclass(eq=False)
+class Record:
+    caller: FrameType  # the frame that calls the function
+    values: list[Traced] = field(default_factory=list)  # each after those that it reads
+    names: dict[str, Any] = field(default_factory=dict)  # of inner values
+    refusal: RelucError | None = None  # the first, kept in case the function catches it
+    notes: set[str] = field(default_factory=set)
+
+
+current: ContextVar[Record | None] = ContextVar("record", default=None)
+
+
+def users_frame() -> FrameType:
+    """The innermost frame that is neither reluc's nor NumPy's."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+        frame = frame.f_back
+    return frame
+
+
+def refusal(cause: str, kind: type[RelucError] = RelucError) -> RelucError:
+    """An error to raise, at the user's line."""
+    frame = users_frame()
+    file, place = frame.f_code.co_filename, list(frame.f_code.co_positions())[frame.f_lasti // 2]
+    text = linecache.getline(file, frame.f_lineno).rstrip()
+    error = kind(cause, file, frame.f_lineno, None if place[2] is None else place[2] + 1, text)
+    if record := current.get():
+        record.refusal = record.refusal or error
+    return error
+
+
+def may_raise(what: str, quietly: bool = False) -> None:
+    """Python raises here on some inputs, so the outputs are free there; unless the function could catch that."""
+    record, frame = current.get(), users_frame()
+    assert record
+    outer: FrameType | None = frame
+    while outer and outer is not record.caller:
+        if _has_handler(outer.f_code, outer.f_lasti):
+            raise refusal(f"{what}, and an `except` around it cannot be traced; choose the result with reluc.where")
+        outer = outer.f_back
+    note = f"reluc: {frame.f_code.co_filename}:{frame.f_lineno}: {what}; what depends on it is a don't-care there"
+    if not quietly and note not in record.notes:
+        record.notes.add(note)
+        print(note, file=sys.stderr)
+
+
+@lru_cache(1 << 10)
+def _has_handler(code: CodeType, offset: int) -> bool:
+    """Whether an `except` covers this instruction. `with`, `finally` and comprehensions pass an exception on."""
+    bytecode: Any = dis.Bytecode(code)
+    while entry := next((one for one in bytecode.exception_entries if one.start <= offset < one.end), None):
+        handler = [instruction for instruction in bytecode if instruction.offset >= entry.target]
+        names = [instruction.opname for instruction in handler]
+        end = names.index("RERAISE")
+        if names[0] == "PUSH_EXC_INFO" and (names[1] == "POP_TOP" or "CHECK_EXC_MATCH" in names[:end]):
+            return True
+        offset = handler[end].offset
+    return False
