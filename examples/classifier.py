@@ -1,4 +1,4 @@
-"""A quantised classifier: is a 3 × 3 patch of 4-bit pixels flat (0), or has it a vertical (1) or horizontal (2) edge?"""
+"""A quantised classifier: a 3 × 3 patch of 4-bit pixels is flat (0), a vertical edge (1) or a horizontal one (2)."""
 
 import numpy as np
 

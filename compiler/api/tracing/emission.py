@@ -7,7 +7,7 @@ that one's SUM cell.
 
 import operator
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -178,21 +178,30 @@ class Emitter:
                 waiting += (b, weight if term.operation is operator.add else -weight), (a, weight)
         words, taken, overlap = [], 0, 0
         for place, weight in weights.items():
-            term = self._values[place]
-            for shift, negative in _signed_digits(weight, width, width_of(term.low, term.high)):
-                word = self._term(term, width - shift)
-                if negative:  # -x = ~x - (2^n - 1) on n bits
-                    word = [bit ^ 1 for bit in word]
-                    constant -= (1 << len(word)) - 1 << shift
-                words.append([FALSE] * shift + word)
-                span = (1 << len(word)) - 1 << shift
-                taken, overlap = taken | span, overlap | taken & span
+            for word, span, offset in self._multiples(self._values[place], weight, width):
+                words.append(word)
+                constant, taken, overlap = constant + offset, taken | span, overlap | taken & span
         if constant := constant % (1 << width):
             words.append(constant_word(constant, constant.bit_length()))
         if overlap or taken & constant:
             return self._cell(CellKind.SUM, words, width)
         words = [word + [FALSE] * (width - len(word)) for word in words or [[]]]
         return words[0] if len(words) == 1 else list(map(max, *words, strict=True))
+
+    def _multiples(self, term: Traced, weight: int, width: int) -> Iterator[tuple[list[int], int, int]]:
+        """Words that add up to `weight * term`, each with a mask of the bits that it uses and a constant to add.
+
+        A negative part is the complement of its bits, less the value of all ones.
+        """
+        if term.low == 0 and term.high == 1:
+            if size := abs(weight) % (1 << width):
+                bit = self.bits(term, 1)[0] ^ (weight < 0)
+                yield [bit * digit for digit in constant_word(size, size.bit_length())], size, -size * (weight < 0)
+            return
+        for shift, negative in _signed_digits(weight, width, width_of(term.low, term.high)):
+            word = self._term(term, width - shift)
+            span = (1 << len(word)) - 1 << shift
+            yield [FALSE] * shift + ([bit ^ 1 for bit in word] if negative else word), span, -span * negative
 
     def _bitwise(self, operation: Any, a: Traced, b: Number, width: int) -> list[int]:
         xs, builder = self.bits(a, width), self._builder
