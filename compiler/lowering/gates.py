@@ -35,7 +35,7 @@ def _batches(draft: Draft, settings: Settings) -> Iterator[Batch]:
     # The totals of an AND reach its fan-in, and those of a folded XOR stay below 8 times its fan-in.
     by_op: dict[int, Gadget] = {
         AND: partial(_tree, gadgets.and_, settings.largest_total),
-        XOR: partial(_tree, gadgets.xor, max(2, settings.largest_total // 8)),
+        XOR: partial(_tree, gadgets.xor, max(2, min(settings.largest_total // 8, settings.largest_value))),
         MUX: mux,
     }
     gates = np.sort(draft.graph.live(GATE))

@@ -32,7 +32,8 @@ def lift_words(circuit: Circuit, settings: Settings) -> Draft:
     if not chosen.all:
         return Draft.of(graph.circuit)
     editor = DraftEditor(Draft.of(graph.extended()))
-    Lowering(editor, chosen, shallow=settings.prices.layer > 0).run()
+    narrow = bool(settings.operand_bits) and settings.objective != "depth"
+    Lowering(editor, chosen, shallow=settings.prices.layer > 0, narrow=narrow).run()
     return editor.finish()
 
 

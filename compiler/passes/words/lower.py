@@ -14,6 +14,7 @@ from reluc.lowering.gates import folded_parity
 from reluc.passes.words.word import Chain, Cube, Equality, Limb, Parity, Run, Sum, Switch, Term, Word, Words
 
 _DIGITS_AT_ONCE = 5  # where depth counts
+_NARROW_DIGITS_AT_ONCE = 3  # short limbs are many, so their thresholds cost more than the layers that they save
 
 literal_form = DraftEditor.literal
 
@@ -27,7 +28,8 @@ def weighted(bits: Iterable[Affine]) -> Affine:
 
 
 class Lowering:
-    def __init__(self, editor: DraftEditor, words: Words, shallow: bool) -> None:
+    def __init__(self, editor: DraftEditor, words: Words, shallow: bool, narrow: bool) -> None:
+        self._digits_at_once = _NARROW_DIGITS_AT_ONCE if narrow else _DIGITS_AT_ONCE if shallow else 1
         self._editor, self._words, self._shallow = editor, words, shallow
         self._packed: dict[tuple[Word, int], tuple[Affine, int]] = {}  # by lowest bit: a variable, and where it ends
         self._cubes: dict[Cube, Affine] = {}
@@ -78,7 +80,7 @@ class Lowering:
         remainders = [value]
         while top > 1:
             # A group of digits takes a threshold for each of its values. None straddles the width: carries are urgent.
-            place = max(top - (_DIGITS_AT_ONCE if self._shallow else 1), width if top > width else 1)
+            place = max(top - self._digits_at_once, width if top > width else 1)
             weight, leaves = 1 << place, [number_of(value)]
             steps = [
                 gadgets.threshold(editor, value, least) if least < value.high else editor.relu(value - (least - 1))

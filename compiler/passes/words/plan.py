@@ -60,6 +60,7 @@ class _Planner:
     def __init__(self, words: Words, exposed: set[int], settings: Settings) -> None:
         self._words, self._prices = words, settings.prices
         self._room = settings.largest_total.bit_length() - 1
+        self._value_bits = settings.largest_value.bit_length() - 1
         self._runs = {word: [run for terms in word.operands() for run in words.split(terms)[0]] for word in words}
         self._needed = {
             word: {index for index, literal in enumerate(word.bits) if literal >> 1 in exposed} for word in words
@@ -112,13 +113,14 @@ class _Planner:
             # The gated differences add up, and each literal of a cube must outweigh one. With a single select that is
             # three times the data, and a fourth bit saves most refreshing of linear forms.
             spare = max(4, (2 * max(len(word.cubes), *map(len, word.cubes)) + 2).bit_length())
-            return [max(0, high - max(0, self._room - spare)) for high in range(width + 1)]
+            longest = min(self._room - spare, self._value_bits - 1)  # a difference has one bit more than its data
+            return [max(0, high - max(0, longest)) for high in range(width + 1)]
         assert isinstance(word, Sum)
         heights = [sum(literal > 0 for literal in column) for column in word.columns]
         totals = [0, *accumulate(height << place for place, height in enumerate(heights))]
         starts, low = [], 0
         for high in range(width + 1):
-            while low < high and (totals[high] >> low).bit_length() > self._room - 1:
+            while low < high and (totals[high] >> low).bit_length() > min(self._room - 1, self._value_bits):
                 low += 1
             starts.append(low)
         return starts
@@ -126,7 +128,7 @@ class _Planner:
     def _limbs(self, word: Word, needed: set[int], cuts: set[int]) -> list[Limb]:
         """The cheapest limbs from which the runs between these cuts can be had. None if no limb fits."""
         if isinstance(word, Parity):
-            return [Limb(0, 1, 1)] if 4 * len(word.terms) <= 1 << self._room else []
+            return [Limb(0, 1, 1)] if len(word.terms) <= 1 << min(self._room - 2, self._value_bits) else []
         if isinstance(word, Chain):
             return self._chain_limbs(word)
         if isinstance(word, Equality):
@@ -160,6 +162,7 @@ class _Planner:
     def _chain_limbs(self, word: Chain) -> list[Limb]:
         limbs, low = [], 0
         largest = 1 << self._room >> (3 if self._prices.layer else 1)  # a shallow carry is two long ramps
+        largest = min(largest, 1 << self._value_bits)
         while low < len(word.columns):
             high = low + sum(1 for _ in takewhile(lambda pair: pair[1] <= largest, word.weights(low)))
             if high == low:
@@ -171,7 +174,7 @@ class _Planner:
     def _equality_limbs(self, word: Equality) -> list[Limb]:
         """The distances of all the limbs meet in one row."""
         width = len(word.pairs)
-        for size in range(self._room - 1, 1, -1):
+        for size in range(min(self._room - 1, self._value_bits), 1, -1):
             if (2 * -(-width // size) << size) + len(word.conditions) < 1 << self._room:
                 return [Limb(low, high, high) for low, high in pairwise([*range(0, width, size), width])]
         return []

@@ -51,7 +51,7 @@ def fold_xors(draft: Draft, settings: Settings) -> Draft:
         cheaper = settings.prices.total(sum(folds) + reused / 4, wires, 2 * wires) < settings.prices.total(
             region.neurons, region.wires, 2 * region.wires
         )
-        if cheaper and 8 * max(sizes, default=0) <= settings.largest_total:
+        if cheaper and max(sizes, default=0) <= min(settings.largest_total // 8, settings.largest_value):
             for result, terms in zip(region.results, sums, strict=True):
                 atoms = {atom for term in (result, *terms) for atom in graph.parities.get(term, (term,))}
                 parity = folded_parity(editor, [variable(term) for term in sorted(terms - {0})])
