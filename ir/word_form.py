@@ -104,8 +104,13 @@ def _padded(word: Word, width: int) -> list[int]:
 
 
 def _on_columns(source: Circuit, ports: Interface) -> Circuit:
-    """A don't-care output takes the value that its gates give, since a number has no free bits."""
-    input_places, output_places = bit_positions(source.interface, ports)
+    """A don't-care output takes the value that its gates give, since a number has no free bits.
+
+    Outputs past the last column, which are kept nets, stay bits.
+    """
+    first_kept = len(source.outputs) - (len(ports.outputs) - len(ports.output_columns))
+    own = replace(source.interface, outputs=source.interface.outputs[:first_kept])
+    input_places, output_places = bit_positions(own, ports)
     builder, inputs = NodeBuilder(), [FALSE] * source.input_count
     for number, places in zip([builder.input(label) for label in ports.inputs], input_places, strict=True):
         for place, bit in zip(places, builder.cell(CellKind.UNPACK, [[number]], len(places)), strict=True):
@@ -118,4 +123,4 @@ def _on_columns(source: Circuit, ports: Interface) -> Circuit:
         builder.cell(CellKind.PACK, [word[:unsigned], word[unsigned:]], 0)
     new, _ = builder.unordered()
     circuit = source.rebuilt(image, new.ops, new.starts, new.operands, new.lines, new.cells)
-    return replace(circuit, interface=ports, outputs=np.array(numbers, np.int32), dont_cares=None)
+    return replace(circuit, interface=ports, outputs=np.array(numbers + bits[first_kept:], np.int32), dont_cares=None)

@@ -31,6 +31,7 @@ from reluc.ir.jit import kernel, subkernel
 from reluc.ir.word_rules import CASES
 from reluc.proof.budget import CertificateError
 from reluc.proof.kernel.algebra import check_absorb, check_digits, check_linear
+from reluc.proof.kernel.cases import check_cases
 from reluc.proof.kernel.diagrams import TooLarge
 from reluc.proof.kernel.equations import Equations, Record
 from reluc.proof.kernel.facts import (
@@ -56,6 +57,7 @@ from reluc.proof.kernel.facts import (
 )
 from reluc.proof.kernel.listing import LANES, SLOTS, window_status
 from reluc.proof.kernel.wide_windows import WideWindows
+from reluc.proof.kernel.words import Words
 
 _QUICK_WORK = 1 << 17  # steps of listing cases, past which decision diagrams get the first try
 _MOST_WORK = 1 << 32  # steps of listing cases, once diagrams have failed
@@ -70,7 +72,7 @@ def admit_all(equations: Equations) -> None:
         equations.order, equations.stack, np.zeros((SLOTS, LANES), np.int16), np.zeros((SLOTS, LANES), np.int64),
         np.zeros(len(equations.log) // HEADER + 1, np.int64),
     )  # fmt: skip
-    windows = WideWindows(equations)
+    windows, words = WideWindows(equations), Words(equations)
     vouched_until, unwieldy = 0, -1
     while True:
         status = _advance(*arrays, vouched_until, _MOST_WORK if progress[AT] == unwieldy else _QUICK_WORK)
@@ -85,12 +87,12 @@ def admit_all(equations: Equations) -> None:
         if progress[AT] == unwieldy:
             raise CertificateError("the window is too wide to list, and its decision diagrams are too large")
         try:
-            vouched_until = _check(equations, windows, equations.record(progress.item(AT)))
+            vouched_until = _check(equations, windows, words, equations.record(progress.item(AT)))
         except TooLarge:
             unwieldy = progress.item(AT)
 
 
-def _check(equations: Equations, windows: WideWindows, record: Record) -> int:
+def _check(equations: Equations, windows: WideWindows, words: Words, record: Record) -> int:
     """Check a record, and return where the records so checked end."""
     if record.rule == DIGITS:
         return check_digits(equations, record)
@@ -100,6 +102,10 @@ def _check(equations: Equations, windows: WideWindows, record: Record) -> int:
         check_linear(equations, record)
     elif record.rule == ABSORB:
         check_absorb(equations, record)
+    elif record.rule == CASES:
+        check_cases(equations, record)
+    elif record.rule > CASES:
+        words.check(record)
     else:
         raise CertificateError("no DIGITS record comes before it")
     return record.end
