@@ -12,9 +12,9 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
 from reluc.ir.jit import cores
 from reluc.ir.settings import Settings
+from reluc.lowering.free_logic import FreeLogic
 from reluc.passes.map.cover import mapped_price
 from reluc.passes.rewrite.abc import abc_program, run_abc
-from reluc.passes.rewrite.frozen import FreeLogic
 
 _MERGE = "&get; &fraig -x -C 200; &put"
 _QUICK = "&get; &fraig -x -C 20; &put; drw; drf; balance"
@@ -56,7 +56,7 @@ def rewrite(draft: Draft, settings: Settings, effort: int, fewest: int) -> Draft
         return draft
     best = _improved(free.circuit, settings, effort)
     try:
-        return draft if best is free.circuit else free.replaced_by(best)
+        return draft if best is free.circuit else free.replaced_by(Draft.of(best))
     except CycleError:
         return draft
 
