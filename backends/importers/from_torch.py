@@ -2,6 +2,8 @@
 function that is not affine or ReLU is met and refused."""
 
 from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -196,9 +198,9 @@ _VIEWS: dict[str, Callable[..., Tensor]] = {
     "reshape": _reshape,
     "flatten": _flatten,
     "squeeze": _squeeze,
-    "unsqueeze": lambda x, dim: rearranged(x, lambda array: np.expand_dims(array, dim)),
+    "unsqueeze": lambda x, dim: rearranged(x, partial(np.expand_dims, axis=dim)),
     "transpose": _transpose,
-    "getitem": lambda x, index: rearranged(x, lambda array: array[index]),
+    "getitem": lambda x, index: rearranged(x, itemgetter(index)),
     "dropout": _dropout,
     "to": _cast,
     "float": _cast,
