@@ -18,11 +18,12 @@ _HOMES = {
     "family": "tools.families.recipes",
     "fit": "constructions.fitting",
     "load": "api.model",
-    "read": "grammar.formats",
+    "read": "api.reading",
     "verify": "proof.prover",
     "vnncomp": "tools.competition.sets",
     "to_networkx": "backends.drawing.graphs",
     "truth_table": "constructions.truth",
+    **dict.fromkeys(["trace", "signed", "where", "minimum", "maximum", "lookup", "named"], "api.tracing"),
 }
 __all__ = list(_HOMES)
 
@@ -30,12 +31,19 @@ if TYPE_CHECKING:
     from reluc.api.model import Model as Model
     from reluc.api.model import load as load
     from reluc.api.network_builder import NetworkBuilder as NetworkBuilder
+    from reluc.api.reading import read as read
+    from reluc.api.tracing import lookup as lookup
+    from reluc.api.tracing import maximum as maximum
+    from reluc.api.tracing import minimum as minimum
+    from reluc.api.tracing import named as named
+    from reluc.api.tracing import signed as signed
+    from reluc.api.tracing import trace as trace
+    from reluc.api.tracing import where as where
     from reluc.backends.drawing import draw as draw
     from reluc.backends.drawing.graphs import to_networkx as to_networkx
     from reluc.constructions.fitting import fit as fit
     from reluc.constructions.truth import truth_table as truth_table
     from reluc.flow.driver import compile as compile
-    from reluc.grammar.formats import read as read
     from reluc.ir.circuit import CellKind as CellKind
     from reluc.ir.circuit import Circuit as Circuit
     from reluc.ir.circuit_builder import CircuitBuilder as CircuitBuilder

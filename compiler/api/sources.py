@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reluc.api.model import Model, load
+from reluc.api.reading import read
 from reluc.backends.importers import is_network_file, is_torch_module
 from reluc.grammar.formats import as_circuit
 from reluc.ir.circuit import Circuit
@@ -25,7 +26,7 @@ def as_design(source: Any, certificate: bool = True, **read_options: Any) -> Cir
                 "a source is a file's path, a list of them, a Circuit, a network or a PyTorch module, "
                 f"not {type(strays[0]).__name__}"
             )
-        return as_circuit(source, **read_options)
+        return as_circuit(source, **read_options) if isinstance(source, Circuit) else read(parts, **read_options)
     if len(parts) > 1:
         raise RelucError(f"a network is one source, and {len(parts)} were given")
     if given := [name for name, value in read_options.items() if value not in (None, (), [], {})]:

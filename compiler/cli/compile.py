@@ -15,6 +15,7 @@ def command(sources: tuple[str, ...], outputs: tuple[str, ...], as_json: bool, *
     """Compile a circuit to a network, or convert or optimise a network.
 
     SOURCE is one file, several Verilog files, or - for standard input. Without -o, only the measures are printed.
+    A SOURCE such as cipher.py:encrypt is a Python function, and reading it runs the file.
     A network (.json, .onnx or .safetensors) is optimised only if -O or --passes is given.
     """
     from reluc.cli.summary import print_summary

@@ -54,9 +54,14 @@ read_options = _together(
         shell_complete=completion.formats,
         help="The source's format, where its suffix does not tell.",
     ),
-    click.option("--top", metavar="MODULE", help="The top module or model."),
+    click.option("--top", metavar="MODULE", help="The top module, model or function."),
     click.option(
-        "-P", "parameters", multiple=True, callback=_assignments, metavar="NAME=VALUE", help="Set a Verilog parameter."
+        "-P",
+        "parameters",
+        multiple=True,
+        callback=_assignments,
+        metavar="NAME=VALUE",
+        help="Set a Verilog parameter, or a Python function's parameter or width.",
     ),
     click.option(
         "-D", "defines", multiple=True, callback=_assignments, metavar="NAME[=VALUE]", help="Define a Verilog macro."

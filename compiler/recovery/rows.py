@@ -62,7 +62,9 @@ class Rewriter:
         """Gather terms with different cuts, such as the halves of a multiplexer. Returns how often that helped."""
         cuts, count = self._ledger.cuts, 0
         tried: set[int] = set()
-        while seeds := sorted(term for term in row.terms if term in cuts and term not in tried and (term < 0 or not open_only)):
+        while seeds := sorted(
+            term for term in row.terms if term in cuts and term not in tried and (term < 0 or not open_only)
+        ):
             tried.add(seeds[0])
             if any(self._gather(row, members, cut) for members, cut in self._windows(row, seeds[0])):
                 self.lighten(row)
@@ -89,10 +91,14 @@ class Rewriter:
                 if len(members) > 1 and seed < 0:
                     yield [term for term in members if cuts[term] == cuts[seed]], cut
             known = inside | leaves
-            near = [term for term in row.terms if term in cuts and term not in known and not known.isdisjoint(cuts[term])]
+            near = [
+                term for term in row.terms if term in cuts and term not in known and not known.isdisjoint(cuts[term])
+            ]
             if not (steps := [*near, *(leaf for leaf in cut if leaf in cuts)]):
                 return
-            step = min(steps, key=lambda node: (len(set(cuts[node]) - known) - (node in leaves), node not in row.terms, -node))
+            step = min(
+                steps, key=lambda node: (len(set(cuts[node]) - known) - (node in leaves), node not in row.terms, -node)
+            )
 
     def _gather(self, row: Row, members: list[int], cut: Cut) -> bool:
         """Put one bit in the place of these terms, if that closes an open one or makes the row lighter."""
@@ -104,7 +110,9 @@ class Rewriter:
             return abs(split.scale) + sum(abs(old + new) for old, new in zip(on_leaves, split.slopes, strict=True))
 
         best = min(self._splits_of(self._ledger.table_of(group, cut)), key=weight, default=None)
-        if best is None or (min(members, default=1) > 0 and weight(best) >= sum(map(abs, (*group.values(), *on_leaves)))):
+        if best is None or (
+            min(members, default=1) > 0 and weight(best) >= sum(map(abs, (*group.values(), *on_leaves)))
+        ):
             return False
         equal = add_to({}, {ONE: best.constant, **dict(zip(cut, best.slopes, strict=True))})
         self.replace(row, group, add_to(equal, literal_form(self._ledger.bit(cut, best.bit)), best.scale), cut)
