@@ -13,12 +13,14 @@ from reluc.ir.network import Network
 from reluc.ir.settings import Settings
 from reluc.lowering.flatten import flatten
 from reluc.passes import Design, Pass, find_pass
+from reluc.passes.arithmetic import Arithmetic
 
 LEVELS = (
     "gadgets",
-    "strash,rewrite(effort=0),map,resub(effort=0),absorb",
-    "strash,words,tables(gain=6),rewrite(fewest=16),map,xors,resub,tables,absorb",
-    "strash,words,tables(gain=6),rewrite(effort=64),map,xors,resub(effort=24,walks=4),tables(patience=100),absorb",
+    "arithmetic,strash,rewrite(effort=0),map,resub(effort=0),absorb",
+    "arithmetic,strash,words,tables(gain=6),rewrite(fewest=16),map,xors,resub,tables,absorb",
+    "arithmetic,strash,words,tables(gain=6),rewrite(effort=64),map,xors,resub(effort=24,walks=4),"
+    "tables(patience=100),absorb",
 )
 
 _STEP = re.compile(r"\s*([\w-]+)\s*(?:\(([^()]*)\))?\s*(,|$)")
@@ -88,6 +90,10 @@ def _converted(option: str, value: str, kind: Any) -> Any:
 
 
 def run_pass(step: Pass, design: Design, settings: Settings) -> Design:
+    if not isinstance(step, Arithmetic):
+        if settings.ports == "integers" and step.takes is Circuit:
+            raise RelucError(f'pass "{step.name()}" makes a network on bits, so it cannot be used with integer ports')
+        design = _with_ports(design, settings)
     if not isinstance(design, _STAGES[: _STAGES.index(step.takes) + 1]):
         needs = "gates" if step.takes is Circuit else "gates, or the neurons of the lean passes"
         raise RelucError(f'pass "{step.name()}" works on {needs}, and there are none left at its place in the pipeline')
@@ -98,6 +104,15 @@ def run_pass(step: Pass, design: Design, settings: Settings) -> Design:
     return step.run(design, settings)
 
 
+def _with_ports(design: Design, settings: Settings) -> Design:
+    """Integer ports come from `arithmetic`. Where that has not run, they are turned into bits and back."""
+    if settings.ports != "integers" or not isinstance(design, Circuit):
+        return design
+    from reluc.passes.arithmetic.lower import lower_arithmetic
+
+    return lower_arithmetic(design, settings, ports_only=True)
+
+
 def as_draft(design: Design) -> Draft:
     assert not isinstance(design, Network)
     return design if isinstance(design, Draft) else Draft.of(expand_cells(design))
@@ -105,4 +120,4 @@ def as_draft(design: Design) -> Draft:
 
 def as_network(design: Design, settings: Settings) -> Network:
     """The network that a compile would give if it stopped here: any gates that are left get lean gadgets."""
-    return design if isinstance(design, Network) else flatten(as_draft(design), settings)
+    return design if isinstance(design, Network) else flatten(as_draft(_with_ports(design, settings)), settings)
