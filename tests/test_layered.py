@@ -10,7 +10,7 @@ import reluc
 from reluc.ir.errors import LimitError
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
-from reluc.passes.layer import build as layering
+from reluc.passes.layer import shape as layering
 from reluc.passes.layer.restraints import Restraints
 from reluc.passes.layer.schedule import schedule
 from reluc.passes.layer.workload import of_network
@@ -129,7 +129,7 @@ def test_a_wide_gate_is_summed_early():
 @pytest.mark.parametrize("passes", ["table", "table(style=paper)", "interpolate"])
 def test_constructions_can_be_layered(passes):
     circuit = random_circuit(3, 6, 40, 3)
-    network = reluc.compile(circuit, passes=passes, layered=True)
+    network = reluc.compile(circuit, passes=passes, layered=True, precision="exact")
     assert network.stats.layered
     assert (network(all_vectors(6)) == evaluate(circuit, all_vectors(6))).all()
 

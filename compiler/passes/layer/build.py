@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.draft import Draft
-from reluc.ir.errors import LimitError, RelucError
+from reluc.ir.errors import RelucError
 from reluc.ir.measures import signed_totals
 from reluc.ir.network import Front, Network
 from reluc.ir.settings import Settings
@@ -20,18 +19,12 @@ from reluc.passes.layer.long_weights import long_weights, with_short_weights
 from reluc.passes.layer.packing import Stay, pack
 from reluc.passes.layer.restraints import Restraints
 from reluc.passes.layer.schedule import Pace, Schedule, schedule
+from reluc.passes.layer.shape import MAX_NEURONS, Shape, require_size
 from reluc.passes.layer.workload import Workload, of_draft, of_network
-
-MAX_NEURONS = 5_000_000
 
 _REPAIRS = 5  # rounds of restraining the rows that passed a limit; few networks need more than two
 _SLOWING = 0.8  # each pace allows this share of the neurons in a layer that the one before did
 _FRUITLESS_PACES = 6  # in a row; after so many that narrow nothing, the copies alone fill the layers
-
-
-class Shape(NamedTuple):
-    width: int
-    depth: int
 
 
 def layered(design: Draft | Network, settings: Settings) -> Network:
@@ -41,7 +34,7 @@ def layered(design: Draft | Network, settings: Settings) -> Network:
         if result := _narrowed(of_draft(design, settings), settings, plain=False):
             return result
         design = flatten(design, settings)
-    if design.is_layered and _shape(design).width <= (settings.width or design.neurons):
+    if design.is_layered and Shape.of(design).width <= (settings.width or design.neurons):
         return _finished(design, settings)
     if design.meaning.real_data:
         if design.is_layered:
@@ -66,20 +59,15 @@ def _narrowed(work: Workload, settings: Settings, plain: bool) -> Network | None
     """
     build = partial(_plain if plain else _within_limits, work, settings)
     first = build(None)
-    if not first or not settings.width or _shape(first).width <= settings.width:
+    if not first or not settings.width or Shape.of(first).width <= settings.width:
         return first
-    wanted = Shape(settings.width, settings.depth or MAX_NEURONS)
-
-    def excess(shape: Shape) -> float:
-        return max(shape.width / wanted.width, 1) * max(shape.depth / wanted.depth, 1)
-
     restraints = Restraints.plain(work) if plain else Restraints.foreseen(work, settings)
-    nearest: tuple[float, Callable[[], Network | None]] = excess(_shape(first)), lambda: first
-    for pace, shape in _slower_paces(work, restraints, wanted.depth):
-        if excess(shape) == 1 and (network := build(pace)) and excess(_shape(network)) == 1:
+    nearest: tuple[float, Callable[[], Network | None]] = Shape.of(first).excess(settings), lambda: first
+    for pace, shape in _slower_paces(work, restraints, settings.depth or MAX_NEURONS):
+        if shape.excess(settings) == 1 and (network := build(pace)) and Shape.of(network).excess(settings) == 1:
             return network
-        if 1 < excess(shape) < nearest[0]:
-            nearest = excess(shape), partial(build, pace)
+        if 1 < shape.excess(settings) < nearest[0]:
+            nearest = shape.excess(settings), partial(build, pace)
     return nearest[1]() or first
 
 
@@ -136,15 +124,6 @@ def _emitted(work: Workload, restraints: Restraints, pace: Pace | None) -> Emitt
     stays = pack(times, restraints, packable)
     require_size(int(_widths(times, stays).sum()))
     return Emitter(work, times, stays)
-
-
-def require_size(neurons: int) -> None:
-    if neurons > MAX_NEURONS:
-        raise LimitError(f"the layered network would have {neurons:,} neurons, and the limit is {MAX_NEURONS:,}")
-
-
-def _shape(network: Network) -> Shape:
-    return Shape(int(np.diff(network.layers).max(initial=0)), len(network.layers) - 1)
 
 
 def _widths(times: Schedule, stays: list[Stay]) -> Array:

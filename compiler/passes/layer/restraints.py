@@ -49,7 +49,8 @@ class Restraints:
             is_port = node < work.inputs or (node >= work.first_readout and len(equation.terms) <= 1)
             whole.append(is_port or work.spread(equation.terms) > settings.largest_value)
         caution = np.array([COPIED_ON_EXIT * (factor << word_bits > room) for factor in factors], np.int64)
-        return Restraints(word_bits, Restraints.plain(work).delays, np.array(whole[::-1], np.bool_), caution)
+        delays = _delays(work, settings.max_fan_in) if settings.max_fan_in else Restraints.plain(work).delays
+        return Restraints(word_bits, delays, np.array(whole[::-1], np.bool_), caution)
 
     def tighten(self, work: Workload, owner: int) -> None:
         """Take one step towards plain copies for a row that passed a limit. `Emitter.owners` says whose it is."""
@@ -65,3 +66,18 @@ class Restraints:
         """Which nodes may wait in words."""
         is_bit = np.array([equation.high - equation.low == 1 for equation in work.equations], np.bool_)
         return is_bit & (self.caution < NEVER_PACKED) & (self.word_bits > 1)
+
+
+def _delays(work: Workload, fan_in: int) -> Array:
+    """Where a row would pass the fan-in, the longest linear forms that it reads get neurons."""
+    delays = [equation.relu for equation in work.equations]
+    lengths = [1] * len(delays)  # the wires that reading each node takes
+    for node, equation in enumerate(work.equations):
+        length = sum(lengths[read] for read, _ in equation.terms)
+        for read in sorted((read for read, _ in equation.terms), key=lengths.__getitem__, reverse=True):
+            if length > fan_in and lengths[read] > 1:
+                length -= lengths[read] - 1
+                delays[read], lengths[read] = True, 1
+        if not delays[node]:
+            lengths[node] = max(length, 1)
+    return np.array(delays, np.int64)

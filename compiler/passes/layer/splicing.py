@@ -14,6 +14,7 @@ from reluc.ir.rows import Rows, exact_array
 from reluc.proof.kernel.facts import scan
 
 NO_ORIGIN: Final = -1
+ZERO_ORIGIN: Final = 0  # the certificate's variable that is always 0
 
 
 def certificate_draft(network: Network) -> Draft | None:

@@ -1,5 +1,6 @@
 """What is put into layers: the neurons of a draft or of a network, and the linear forms between them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -157,8 +158,8 @@ def _regrouped(work: Workload, settings: Settings) -> Workload:
         is_private = uses[node] == 1 and len(form[0]) <= _LONGEST_MERGED and spread - (high - low) <= _SLACK * widest
         dissolves = not relu and (is_private or high - low > widest)
         kept = form
-        if spread > widest and not dissolves:
-            kept = _in_groups(result, editor, form[0], widest), form[1]
+        if not dissolves and (spread > widest or len(form[0]) > (settings.max_fan_in or math.inf)):
+            kept = _in_groups(result, editor, form[0], widest, settings.max_fan_in or len(form[0])), form[1]
         if node >= work.first_readout:
             readouts.append(kept)
             continue
@@ -174,8 +175,8 @@ def _regrouped(work: Workload, settings: Settings) -> Workload:
     return result
 
 
-def _in_groups(work: Workload, editor: DraftEditor | None, terms: Terms, widest: int) -> Terms:
-    """A sum too wide for a neuron, as multiples of narrow sums, each of which can wait in one.
+def _in_groups(work: Workload, editor: DraftEditor | None, terms: Terms, widest: int, longest: int) -> Terms:
+    """A sum too wide or too long for a neuron, as multiples of smaller sums, each of which can wait in one.
 
     Terms whose weights hold like powers of two go together, and their least power is taken out.
     """
@@ -186,7 +187,7 @@ def _in_groups(work: Workload, editor: DraftEditor | None, terms: Terms, widest:
     groups: list[list[tuple[int, int]]] = []
     room = 0
     for term in sorted(terms.items(), key=power):
-        if (spread := work.spread([term])) > room or not groups:
+        if (spread := work.spread([term])) > room or not groups or len(groups[-1]) == longest:
             groups.append([])
             room = widest * power(term)
         groups[-1].append(term)
@@ -200,7 +201,7 @@ def _in_groups(work: Workload, editor: DraftEditor | None, terms: Terms, widest:
         part = {node: weight // factor for node, weight in group}
         form = work.in_variables(part)
         grouped[work.append(define(editor, form), False, form.low, form.high, (part, 0))] = factor
-    return grouped
+    return _in_groups(work, editor, grouped, widest, longest) if longest < len(grouped) < len(terms) else grouped
 
 
 def _without_unread(work: Workload) -> Workload:

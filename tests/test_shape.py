@@ -1,0 +1,144 @@
+"""Layered networks with narrow operands, and of a chosen shape."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from helpers import EXAMPLES, all_vectors, circuits, random_circuit
+from hypothesis import given, settings, strategies
+
+import reluc
+from reluc.backends.floats import dense_layers
+from reluc.ir.errors import LimitError
+from reluc.ir.simulate import evaluate
+
+
+def multiplier(bits):
+    return reluc.read(EXAMPLES / "multiplier.v", parameters={"N": str(bits)})
+
+
+def random_table(inputs, outputs):
+    builder = reluc.CircuitBuilder()
+    entries = np.random.default_rng(0).integers(0, 2, (outputs, 1 << inputs))
+    builder.output_bus("y", builder.table(builder.input_bus("x", inputs), entries))
+    return builder.finish()
+
+
+def in_tf32(network, x):
+    def rounded(numbers):
+        fractions, exponents = np.frexp(numbers)
+        return np.ldexp(np.round(fractions * 2**11), exponents - 11).astype(np.float32)
+
+    *hidden, (weights, biases) = dense_layers(network, "float32")
+    for matrix, bias in hidden:
+        x = np.maximum(rounded(x) @ rounded(matrix).T + bias, 0)
+    return rounded(x) @ rounded(weights).T + biases
+
+
+def assert_exact_in_tf32(circuit, network):
+    vectors = np.random.default_rng(0).integers(0, 2, (500, circuit.input_count), np.uint8)
+    expected = evaluate(circuit, vectors)
+    assert network.stats.layered and "tf32" in network.stats.exact_in
+    assert (in_tf32(network, vectors.astype(np.float32))[:, : expected.shape[1]] == expected).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"objective": "depth"}, {"max_fan_in": 8}, {"passes": "words,disguise"}, {"passes": "words,snap"}],
+)
+def test_arithmetic_is_exact_in_tf32(options):
+    circuit = multiplier(12)
+    assert_exact_in_tf32(circuit, reluc.compile(circuit, layered=True, seed=1, **options))
+
+
+@pytest.mark.parametrize("passes", [None, "table", "table(rows=grid)", "table(rows=diagram)"])
+def test_tables_are_exact_in_tf32(passes):
+    circuit = random_table(9, 14)
+    assert_exact_in_tf32(circuit, reluc.compile(circuit, passes=passes, layered=True))
+
+
+def test_a_named_precision_lifts_the_limit_on_operands():
+    network = reluc.compile(multiplier(12), layered=True, precision="float32")
+    vectors = np.random.default_rng(0).integers(0, 2, (100, 24), np.uint8)
+    assert network.stats.operand_bits > 11
+    assert (in_tf32(network, vectors.astype(np.float32)) != network(vectors)).any()
+
+
+def test_long_weights_are_shared_between_twins():
+    builder = reluc.NetworkBuilder()
+    a, b, c = builder.input_bus("x", 3)
+    first = builder.relu(1 - 1_234_567 * a - 4097 * b)
+    second = builder.relu(3 - 4099 * first - 8193 * c)
+    builder.output("y", 2051 * builder.relu(second - 65_537 * b) - 12_345 * a)
+    source = builder.finish()
+    network = reluc.compile(source, layered=True)
+    assert network.stats.operand_bits <= 11
+    assert (in_tf32(network, all_vectors(3).astype(np.float32)) == source(all_vectors(3))).all()
+
+
+@pytest.mark.parametrize("passes", ["table(style=paper)", "interpolate"])
+def test_wide_constructions_are_refused_with_advice_that_works(passes):
+    circuit = random_table(8, 2)
+    with pytest.raises(LimitError, match="--precision") as refusal:
+        reluc.compile(circuit, passes=passes, layered=True)
+    precision = re.search(r"--precision (\w+)", str(refusal.value))[1]
+    assert reluc.compile(circuit, passes=passes, layered=True, precision=precision).stats.layered
+
+
+def assert_shape(circuit, network, width, depth):
+    assert np.diff(network.layers).tolist() == [width] * depth and network.stats.layered
+    vectors = all_vectors(circuit.input_count)
+    assert (network(vectors)[:, : len(circuit.outputs)] == evaluate(circuit, vectors)).all()
+
+
+@settings(max_examples=30)
+@given(
+    circuits(max_inputs=6, max_gates=60),
+    strategies.integers(1, 20),
+    strategies.integers(1, 20),
+    strategies.sampled_from(["gadgets", "strash,map", "gadgets,harden", "gadgets,snap", "gadgets,disguise"]),
+)
+def test_the_shape_is_exact_or_the_one_offered_fits(circuit, width, depth, passes):
+    try:
+        network = reluc.compile(circuit, passes=passes, width=width, depth=depth, seed=0)
+    except LimitError as refusal:
+        offer = re.search(r"fits is --width (\d+) --depth (\d+)", str(refusal))
+        assert all(int(offered) >= asked for offered, asked in zip(offer.groups(), (width, depth), strict=True))
+        width, depth = map(int, offer.groups())
+        network = reluc.compile(circuit, passes=passes, width=width, depth=depth, seed=0)
+    assert_shape(circuit, network, width, depth)
+    if not passes.endswith(("snap", "disguise")):
+        verdict = reluc.verify(circuit, network)
+        assert verdict and not verdict.remarks
+
+
+def test_depth_buys_width():
+    circuit = random_circuit(1, 8, 150, 4)
+    free = reluc.compile(circuit, 1, layered=True).stats
+    width = free.width * 2 // 3
+    network = reluc.compile(circuit, 1, width=width)
+    assert free.depth < network.stats.depth
+    assert_shape(circuit, network, width, network.stats.depth)
+
+
+def test_a_level_gives_up_neurons_to_keep_the_depth():
+    circuit = multiplier(4)
+    depth = reluc.compile(circuit, layered=True, objective="depth").stats.depth
+    assert depth < reluc.compile(circuit, layered=True).stats.depth
+    assert reluc.compile(circuit, depth=depth).stats.depth == depth
+
+
+def test_decoys_take_the_places_of_idle_neurons():
+    circuit = multiplier(3)
+    network = reluc.compile(circuit, passes="strash,map,disguise", width=60, depth=12, seed=0)
+    assert_shape(circuit, network, 60, 12)
+    assert (network.rows.lengths > 0).mean() > 0.9
+
+
+def test_a_finished_network_is_padded_without_changing_it_on_real_inputs():
+    source = reluc.compile(multiplier(3), layered=True)
+    network = reluc.compile(source, width=source.stats.width + 5, depth=source.stats.depth + 3)
+    x = np.random.default_rng(0).integers(-8, 16, (50, 6)).astype(np.float32) / 8
+    assert (in_tf32(network, x) == in_tf32(source, x)).all()
+    assert all(last - first == source.stats.width + 5 for first, last in pairwise(network.layers))
