@@ -141,7 +141,7 @@ def parity(inputs, flipped=False, dont_care=False):
     builder = reluc.CircuitBuilder()
     bits = builder.input_bus("x", inputs)
     every = builder.and_(*bits)
-    builder.output("y", builder.xor(*bits, every * flipped), every * dont_care)
+    builder.output("y", builder.xor(*bits, every if flipped else 0), every if dont_care else 0)
     return builder.finish()
 
 

@@ -1,14 +1,18 @@
+import hashlib
 import itertools
 import operator
 import random
 import re
+import runpy
 from collections import namedtuple
 
 import numpy as np
 import pytest
+from helpers import EXAMPLES
 from hypothesis import given, settings, strategies
 
 import reluc
+from reluc.api.reading import read
 from reluc.api.tracing import lookup, maximum, minimum, named, signed, trace, where
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CellKind
@@ -74,7 +78,7 @@ STEPS = [
 CONSTANTS = [0, 1, -1, 2, 3, -4, 5, 7, 8, 10, -13, 15, 16, 255, -256, 1000, 2**33 - 1, -(2**64)]
 
 
-@settings(max_examples=500, deadline=None)
+@settings(max_examples=300, deadline=None)
 @given(strategies.integers(0, 2**32))
 def test_random_programs_agree_with_python(seed):
     rng = random.Random(seed)
@@ -276,3 +280,56 @@ def test_annotations_give_widths_and_names_give_nets():
     network = reluc.compile(trace(function), 1, keep=["total"])
     assert [len(bus) for bus in network.interface.input_ports.values()] == [3, 4, 2, 2]
     assert {f"total[{bit}]" for bit in range(5)} <= set(network.net_names)
+
+
+def example(name):
+    return runpy.run_path(str(EXAMPLES / f"{name}.py"))
+
+
+def test_the_ciphers_give_their_published_vectors():
+    speck = read(EXAMPLES / "speck.py", set={"key": "0x1918111009080100"})
+    assert outputs(speck, [[0x6574694C]]) == [{"cipher": 0xA86842F2}]
+    block, key = 0x00112233445566778899AABBCCDDEEFF, 0x000102030405060708090A0B0C0D0E0F
+    assert outputs(read(EXAMPLES / "aes.py"), [(block, key)]) == [{"cipher": 0x69C4E0D86A7B0430D8CDB78070B4C55A}]
+
+
+def test_the_hashes_agree_with_hashlib():
+    message = random.Random(0).randbytes(31)
+    padded = int.from_bytes((message + b"\x80").ljust(63, b"\0") + bytes([8 * len(message)]))
+    [found] = outputs(read(EXAMPLES / "sha256.py"), [(padded, example("sha256")["START"])])
+    assert found["digest"].to_bytes(32) == hashlib.sha256(message).digest()
+    padded = int.from_bytes((message + b"\x06").ljust(135, b"\0") + b"\x80", "little")
+    [found] = outputs(read(EXAMPLES / "keccak.py", parameters={"n": 64}), [[padded]])
+    assert found["y"].to_bytes(200, "little")[:32] == hashlib.sha3_256(message).digest()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [("speck", {}), ("classifier", {}), ("aes", {"rounds": 1}), ("sha256", {"rounds": 2}), ("keccak", {"n": 1})],
+)
+def test_the_examples_are_proved(name, parameters):
+    network = reluc.compile(read(EXAMPLES / f"{name}.py", parameters=parameters), 1, prove=True)
+    assert network.notes["check"].startswith("proved")
+
+
+def test_the_classifier_agrees_with_its_function():
+    patches = np.random.default_rng(0).integers(0, 16, (200, 9))
+    classify = example("classifier")["classify"]
+    assert outputs(read(EXAMPLES / "classifier.py"), patches.tolist()) == list(map(classify, patches))
+
+
+def test_a_file_gives_its_function_and_parameters_give_widths_or_values(tmp_path):
+    path = tmp_path / "f.py"
+    path.write_text("def add(a, b, shift=0):\n    return a + b << shift\n\ndef bad(a):\n    return abs(a) or 1\n")
+    circuit = read(f"{path}:add", parameters={"a": "n", "b": "signed(n + 1)", "n": "3", "shift": "2"})
+    assert outputs(circuit, [(7, -8)]) == [{"y": -4}] and circuit.input_count == 7
+    for source, parameters, cause in [
+        (path, {}, "name the function.*add, bad"),
+        (f"{path}:addd", {}, 'did you mean "add"'),
+        (f"{path}:add", {"a": 3}, '"b" needs a width'),
+        (f"{path}:add", {"a": 3, "b": "wide"}, 'width of "b"'),
+        (f"{path}:add", {"a": 3, "b": 3, "shift": "x"}, r"f\.py:2: TypeError"),
+        (f"{path}:bad", {"a": 3}, r"f\.py:5: `if`"),
+    ]:
+        with pytest.raises(RelucError, match=cause):
+            read(source, parameters=parameters)

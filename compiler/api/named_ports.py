@@ -47,7 +47,8 @@ class NamedPorts:
         found: dict[int, None] = {}
         for name in names:
             if name not in self.names:
-                raise RelucError(f'there is no {self.side} "{name}"{suggestion(name, self.names)}')
+                hint = suggestion(name, self.names) or f"; the {self.side}s are {self.listed(range(self.count))}"
+                raise RelucError(f'there is no {self.side} "{name}"{hint}')
             if not found.keys().isdisjoint(self.names[name]):
                 raise RelucError(f'{self.side} "{name}" is given twice')
             found.update(dict.fromkeys(self.names[name]))
@@ -55,9 +56,15 @@ class NamedPorts:
 
     def assigned(self, items: Iterable[tuple[str, str | int]]) -> dict[int, Any]:
         """The value at each position, from names and their numbers."""
-        items = list(items)
+        items = [part for item in items for part in self._spread(*item)]
         positions = self.positions(name for name, _ in items)
         return dict(zip(positions, (value for item in items for value in self.values(*item)), strict=True))
+
+    def _spread(self, name: str, given: str | int) -> list[tuple[str, str | int]]:
+        """`x=3,4` stands for `x[0]=3 x[1]=4`, where those are the ports."""
+        if name in self.names or f"{name}[0]" not in self.names or not isinstance(given, str):
+            return [(name, given)]
+        return [(f"{name}[{at}]", text) for at, text in enumerate(given.split(","))]
 
     def pattern(self, name: str, given: str | int) -> int:
         """A port's bits. Plain bits may be meant as signed although their source could not say so."""

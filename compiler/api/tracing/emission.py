@@ -161,6 +161,10 @@ class Emitter:
         return bits
 
     def _linear(self, value: Traced, width: int) -> list[int]:
+        term, factor = value.operands
+        if value.operation is operations.scale and factor > 0 and factor.bit_count() == 1 and self._words[term.place]:
+            shift = min(factor.bit_length() - 1, width)  # half of each rotation, so worth a short cut
+            return [FALSE] * shift + self.bits(term, width - shift)
         weights: dict[int, int] = {}  # by place
         constant, waiting = 0, [(value, 1)]
         while waiting:

@@ -172,18 +172,22 @@ def _entry(entries: list[Any], low: int, index: Traced, fault: Number) -> Any:
             raise refusal("the rows of this table differ in length")
         columns = [_entry(list(column), low, index, fault) for column in zip(*entries, strict=True)]
         return _packed(columns, (len(columns),)) if isinstance(first, np.ndarray) else _like(first, columns)
-    if set(map(type, entries)) != {int}:
+    if not (constant := set(map(type, entries)) == {int}):
         entries = list(map(_number, entries))
+        constant = not any(isinstance(entry, Traced) for entry in entries)
     # The low bits of the index tell its values apart, so each entry goes where those bits point.
     size = 1 << (len(entries) - 1).bit_length()
     entries = entries + entries[-1:] * (size - len(entries))
     entries = entries[-low % size :] + entries[: -low % size]
-    if set(map(type, entries)) == {int}:
-        value = recorded(_table(tuple(entries)), (index,), min(entries), max(entries))
+    if constant:
+        table, least, most = _table(tuple(entries))
+        value = recorded(table, (index,), least, most)
     else:
         lows, highs = zip(*map(bounds, entries), strict=True)
         value = entries[0] if size == 1 else recorded(operations.select, (index, *entries), min(lows), max(highs))
     return guarded(value, fault) if isinstance(fault, Traced) else value
 
 
-_table = lru_cache(64)(operations.Table)  # so that the uses of an S-box share one
+@lru_cache(64)  # so that the uses of an S-box share one
+def _table(entries: tuple[int, ...]) -> tuple[operations.Table, int, int]:
+    return operations.Table(entries), min(entries), max(entries)

@@ -29,9 +29,9 @@ class Record:
 current: ContextVar[Record | None] = ContextVar("record", default=None)
 
 
-def users_frame() -> FrameType:
-    """The innermost frame that is neither reluc's nor NumPy's."""
-    frame = sys._getframe(1)
+def users_frame(skipped: int = 1) -> FrameType:
+    """The innermost frame that is neither reluc's nor NumPy's. Skipping frames saves the time to look at them."""
+    frame = sys._getframe(skipped)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame = frame.f_back
     return frame

@@ -16,6 +16,7 @@ from reluc.ir.errors import LimitError
 type Number = Any  # a Traced or a plain int, which take the same operators
 
 _LIMIT = 1 << MAX_WIDTH
+_OWN_FRAMES = 4  # at least, between a new value and the line that makes it
 _NO_BRANCH = (
     "`if`, `while`, `and`, `or`, `not`, `in`, `min` and `max` cannot follow a traced value; "
     "use reluc.where, reluc.minimum or reluc.maximum, and & or | between comparisons"
@@ -253,7 +254,7 @@ class Traced:
         self, record: Record, operation: Callable[..., int], operands: tuple[Number, ...], low: int, high: int
     ) -> None:
         self.record, self.operation, self.operands, self.low, self.high = record, operation, operands, low, high
-        self.place, self.line = len(record.values), users_frame().f_lineno
+        self.place, self.line = len(record.values), users_frame(_OWN_FRAMES).f_lineno
         record.values.append(self)
 
     __add__, __radd__ = _both(add)
