@@ -18,7 +18,7 @@ from reluc.proof.testing import check
 # In the prover's steps of about ten nanoseconds.
 _FREE_EFFORT = 2 * 10**7
 _EFFORT_PER_GATE = 200
-_EFFORT_PER_SEARCHED_GATE = 8000
+_EFFORT_PER_SEARCHED_GATE = 15_000
 _EFFORT_PER_LOGGED_NUMBER = 10_000  # where there are cells, whose records are checked in Python
 
 

@@ -22,13 +22,13 @@ class Solver:
 
         self._sweep, self._hard, self._budget = sweep, hard, budget
         self.sat: Any = (Cadical195 if hard else Minisat22)(bootstrap_with=[[-1]])
-        self.variables = {0: 1}  # the solver's for each node; the constant's is false
+        self.variables = np.zeros(len(sweep.gates), np.int32)  # the solver's for each node, or 0
+        self.variables[0] = self._count = 1  # the constant's is false
 
     def add_gates(self, nodes: Array) -> None:
         assert ((nodes > self._sweep.inputs) & (nodes < self._sweep.counts[NODES])).all()
         add = self.sat.add_clause
-        literals = iter(self._spelt(np.column_stack([2 * nodes, self._sweep.gates[nodes]]).ravel().tolist()))
-        for gate, one, other in zip(literals, literals, literals, strict=True):
+        for gate, one, other in self._spelt(np.column_stack([2 * nodes, self._sweep.gates[nodes]])):
             add((-gate, one))
             add((-gate, other))
             add((gate, -one, -other))
@@ -36,7 +36,7 @@ class Solver:
     def merge(self, node: int, literal: int, propagations: int) -> bool | None:
         """Merge a node into an older literal if they cannot differ. None if so many propagations do not tell."""
         assert 0 <= literal >> 1 < node
-        one, other = self._spelt([2 * node, literal])
+        one, other = self._spelt(np.array([2 * node, literal]))
         for assumptions in ([one, -other], [-one, other]):
             can_differ, left = None, propagations
             while can_differ is None and left > 0:
@@ -59,6 +59,9 @@ class Solver:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(self.sat.solve_limited, assumptions).result()
 
-    def _spelt(self, literals: list[int]) -> list[int]:
-        known = self.variables
-        return [known.setdefault(literal >> 1, len(known) + 1) * (-1 if literal & 1 else 1) for literal in literals]
+    def _spelt(self, literals: Array) -> Any:
+        nodes = literals >> 1
+        new = np.unique(nodes[self.variables[nodes] == 0])
+        self.variables[new] = self._count + 1 + np.arange(len(new))
+        self._count += len(new)
+        return (self.variables[nodes] * (1 - 2 * (literals & 1))).tolist()

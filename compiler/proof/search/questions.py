@@ -23,28 +23,34 @@ class Questions:
         self._found = np.zeros(len(nodes), np.int64)
         self._whole: Solver | None = None  # has all the gates under those asked about, and keeps what it learns
 
-    def settle(self, node: int, candidates: list[int]) -> bool | Array:
-        """Whether the node was merged into a candidate; or an input vector on which the first differs from it."""
+    def settle(self, node: int, candidates: list[int]) -> bool | tuple[Array, Array]:
+        """Whether the node was merged into a candidate; or else an input vector on which the first differs from it,
+        and the inputs that the two depend on."""
         for size in _NEIGHBOURHOODS:
             solver = Solver(self._sweep, False, self._budget)
-            gates = self._load(solver, [2 * node, *candidates], self._none, size)
+            self._load(solver, gates := self._gates([2 * node, *candidates], self._none, size))
             if any(solver.merge(node, candidate, self._propagations) for candidate in candidates):
                 return True
             if len(gates) < size:
                 break
         whole = self._whole = self._whole or Solver(self._sweep, self._propagations >= _HARD, self._budget)
-        self._loaded[self._load(whole, [2 * node, candidates[0]], self._loaded, len(self._found))] = True
+        pair = [2 * node, candidates[0]]
+        self._load(whole, gates := self._gates(pair, self._loaded))
+        self._loaded[gates] = True
         merged = whole.merge(node, candidates[0], self._propagations)
         if merged is not False:
             return bool(merged)
         model = np.array([0, *whole.sat.get_model()])
         self._budget.spend(4 * len(model))
-        return model[[whole.variables.get(node, 0) for node in range(1, 1 + self._sweep.inputs)]] > 0
+        reads = np.append(self._sweep.gates[self._gates(pair, self._none)], pair) >> 1
+        support = np.unique(reads[(reads > 0) & (reads <= self._sweep.inputs)]) - 1
+        return model[whole.variables[1 : 1 + self._sweep.inputs]] > 0, support
 
-    def _load(self, solver: Solver, roots: list[int], skipped: Array, most: int) -> Array:
-        """Tell the solver the gates nearest below these literals, and return them."""
-        found = self._found[:most]
-        count = surroundings(self._sweep.gates, self._nodes, self._effort, np.array(roots, np.int32), skipped, found)
-        self._budget.spend(20_000 + _GATE_STEPS * count)
-        solver.add_gates(np.sort(found[:count]))
-        return found[:count]
+    def _gates(self, roots: list[int], skipped: Array, most: int | None = None) -> Array:
+        """The gates nearest below these literals."""
+        found, literals = self._found[:most], np.array(roots, np.int32)
+        return found[: surroundings(self._sweep.gates, self._nodes, self._effort, literals, skipped, found)]
+
+    def _load(self, solver: Solver, gates: Array) -> None:
+        self._budget.spend(20_000 + _GATE_STEPS * len(gates))
+        solver.add_gates(gates)

@@ -86,7 +86,7 @@ class Sweeper:
             if answer is False:
                 list_candidates(nodes, node, node + 1, self._signatures, copy.merged, newest)
             elif answer is not True:
-                self._telling.append(neighbours(answer, self._random))
+                self._telling.append(neighbours(answer[0], self._random, answer[1]))
                 self._simulate(self._telling[-1])
                 newest[:] = -1
                 list_candidates(nodes, 0, node, self._signatures, copy.merged, newest)
@@ -119,9 +119,11 @@ def varied_vectors(inputs: int, words: int, random: np.random.Generator) -> Arra
     return vectors
 
 
-def neighbours(vector: Array, random: np.random.Generator) -> Array:
-    """One word: the vector, and 63 that differ from it in one input or a few."""
-    vectors = np.tile(vector, (64, 1))
+def neighbours(vector: Array, random: np.random.Generator, support: Array | None = None) -> Array:
+    """One word: the vector, and 63 that differ from it in one input or a few. Inputs outside `support` are random."""
+    support = np.arange(len(vector)) if support is None else support
+    vectors = random.integers(0, 2, (64, len(vector)), np.bool_)
+    vectors[:, support] = vector[support]
     for first in (1, 48, 56):
-        vectors[np.arange(first, 64), random.integers(0, len(vector), 64 - first)] ^= True
+        vectors[np.arange(first, 64), random.choice(support, 64 - first)] ^= True
     return pack(vectors)
