@@ -1,20 +1,22 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
-from pathlib import Path
+import zipfile
+import zlib
 
 import numpy as np
+import onnx
 import pytest
 from click.testing import CliRunner
-from helpers import EXAMPLES, all_vectors
-from verifiers import bounds_of, marabou_verdict, milp_verdict
+from helpers import EXAMPLES, all_vectors, needs_program
+from verifiers import bounds_of, milp_verdict, vibecheck_verdict
 
 import reluc
 from reluc.cli.vnncomp import command
-from reluc.tools.competition import sets
+from reluc.tools.competition import instances, sets
 
 
 def table(path):
@@ -56,21 +58,78 @@ def assert_verdicts_hold(folder):
 
 def test_the_layout_and_the_verdicts(easy):
     assert (easy / "verdicts.csv").read_text().startswith("onnx,vnnlib,verdict,witness\n")
-    instances = list(csv.reader((easy / "instances.csv").read_text().splitlines()))
-    assert [row[:2] for row in instances] == [[row["onnx"], row["vnnlib"]] for row in table(easy / "verdicts.csv")]
-    assert len(instances) == 14 and {row[2] for row in instances} == {"30", "60"}
+    listed = list(csv.reader((easy / "instances.csv").read_text().splitlines()))
+    assert [row[:2] for row in listed] == [[row["onnx"], row["vnnlib"]] for row in table(easy / "verdicts.csv")]
+    assert len(listed) == 20 and {row[2] for row in listed} == {"30", "60"}
     assert {row["kind"] for row in table(easy / "reasons.csv")} == set(sets.KINDS)
     assert_verdicts_hold(easy)
 
 
-@pytest.mark.skipif(not find_spec("maraboupy"), reason="maraboupy is not installed")
-@pytest.mark.parametrize("verdict", ["sat", "unsat"])
-def test_marabou_agrees(easy, verdict):
-    """Its local search can cycle on the exact ties of these networks, so the first answer counts."""
-    rows = sorted(table(easy / "reasons.csv"), key=lambda row: int(row["neurons"]))
-    names = [Path(row["onnx"]).stem for row in rows if row["verdict"] == verdict and "sorter" not in row["onnx"]]
-    found = (marabou_verdict(easy / f"onnx/{name}.onnx", easy / f"vnnlib/{name}.vnnlib") for name in names)
-    assert next(answer for answer in found if answer != "timeout") == verdict
+@needs_program("vibecheck")
+@pytest.mark.parametrize(("verdict", "version"), [("sat", "vnnlib"), ("unsat", "vnnlib2")])
+def test_a_real_verifier_agrees(easy, verdict, version):
+    row = next(row for row in table(easy / "verdicts.csv") if "sorter_d1" in row["onnx"] and row["verdict"] == verdict)
+    assert vibecheck_verdict(easy / row["onnx"], easy / row["vnnlib"].replace("vnnlib", version, 1)) == verdict
+
+
+def test_the_second_version_of_vnnlib_parses_and_says_the_same(easy):
+    vnnlib = pytest.importorskip("vnnlib")
+    listed = csv.reader((easy / "instances_vnnlib2.csv").read_text().splitlines())
+    for (_, path, _), row in zip(listed, table(easy / "verdicts.csv"), strict=True):
+        query, (box, wanted) = vnnlib.parse_query_file(str(easy / path)), bounds_of(easy / row["vnnlib"])
+        [network] = query.networks
+        assert [list(port.shape) for port in (*network.inputs, *network.outputs)] == [[1, len(box)], [1, 2]]
+        found = {"X": np.tile([-np.inf, np.inf], (len(box), 1)), "Y": np.tile([-np.inf, np.inf], (2, 1))}
+        for claim in (assertion.expr for assertion in query.assertions):
+            found[claim.lhs.name][claim.lhs.indices[1], int(isinstance(claim, vnnlib.LessEqual))] = claim.rhs.value
+        assert (found["X"] == box).all() and (found["Y"] == wanted).all()
+
+
+def parameters(data):
+    """The weight matrices and the bias vectors of an ONNX file."""
+    arrays = [onnx.numpy_helper.to_array(tensor) for tensor in onnx.load_from_string(data).graph.initializer]
+    return [array for array in arrays if array.ndim == 2], [array for array in arrays if array.ndim == 1]
+
+
+def test_the_two_of_a_pair_differ_in_biases_alone(easy):
+    rows = table(easy / "verdicts.csv")
+    for one, other in zip(rows[::2], rows[1::2], strict=True):
+        assert {one["verdict"], other["verdict"]} == {"sat", "unsat"} and one["onnx"][:-6] == other["onnx"][:-6]
+        first, second = ((easy / row["onnx"]).read_bytes() for row in (one, other))
+        assert len(first) == len(second)
+        assert all(map(np.array_equal, parameters(first)[0], parameters(second)[0], strict=True))
+        assert (easy / one["vnnlib"]).read_bytes() == (easy / other["vnnlib"]).read_bytes()
+
+
+def statistics(position, data):
+    weights, biases = parameters(data)
+    every = np.concatenate(biases)
+    # The most that each row can be, where all that it reads is at most 1.
+    peaks = np.concatenate([np.maximum(matrix, 0).sum(1) + bias for matrix, bias in zip(weights, biases, strict=True)])
+    spread = [every.sum(), abs(every).sum(), every.std(), every.min(), every.max(), (every != 0).sum()]
+    return [position, len(zlib.compress(data)), *spread, (every < 0).sum(), biases[-2].sum(), (peaks <= 0).sum()]
+
+
+def test_no_simple_rule_tells_the_verdict():
+    """A rule says "the larger of a pair is sat", or "above the median is sat". Chance gives 50%, with σ = 3%."""
+    subjects = [(kind, name) for kind, names in sets._DEFAULT_SUBJECTS.items() for name in names] + [("factoring", "")]
+    pairs = [instances.build_pair(instances.Pair(*subject, 1, seed)) for subject in subjects for seed in range(60)]
+    values = np.array([[statistics(at, instances.unpacked(row["model"])) for at, row in enumerate(p)] for p in pairs])
+    is_sat = np.array([[[row["verdict"] == "sat"] for row in pair] for pair in pairs])
+    larger = (1 + np.sign(values - values[:, ::-1])) / 2
+    for guess in (larger, values > np.median(values, axis=(0, 1))):
+        right = np.where(is_sat, guess, 1 - guess).mean(axis=(0, 1))
+        assert (abs(right - 0.5) <= 0.1).all(), right
+
+
+def test_the_seed_is_fresh_and_stays_with_the_answers(tmp_path):
+    def written(name, seed=None):
+        [row, _] = reluc.vnncomp(tmp_path / name, seed, kinds=["factoring"], difficulties=[2], jobs=0)
+        return row["seed"], files(tmp_path / name)
+
+    seed, first = written("first")
+    assert written("second")[0] != seed and written("again", seed)[1] == first
+    assert [path.name for path, data in first.items() if str(seed).encode() in data] == ["reasons.csv"]
 
 
 def test_a_milp_solver_agrees_with_a_margin(easy):
@@ -92,6 +151,34 @@ def test_own_circuits_and_the_script_that_writes_the_set_again(tmp_path):
     assert files(tmp_path / "one") != files(tmp_path / "two")
     subprocess.run([sys.executable, tmp_path / "one" / "generate_properties.py", "2"], check=True, timeout=300)
     assert files(tmp_path / "one") == files(tmp_path / "two")
+
+
+def test_the_set_carries_a_wheel_that_holds_reluc(easy, tmp_path):
+    [wheel] = (easy / "wheels").iterdir()
+    assert f"reluc=={wheel.name.split('-')[1]}" in (easy / "requirements.txt").read_text().splitlines()
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    code = "from importlib.metadata import requires; import reluc.cli; print(*requires('reluc'), reluc.cli.__file__)"
+    shown = subprocess.check_output([sys.executable, "-S", "-c", code], text=True, env=with_path(tmp_path))
+    assert "numba" in shown and str(tmp_path) in shown
+    assert (tmp_path / "reluc/grammar/bench.lark").is_file()
+
+
+def with_path(folder):
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+
+
+@pytest.mark.parametrize("step", ["build_pair", "vnnlib_2"])
+def test_an_interrupted_run_leaves_the_old_set(tmp_path, monkeypatch, step):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    reluc.vnncomp(tmp_path, kinds=["factoring"], difficulties=[1], jobs=0)
+    before = files(tmp_path)
+    monkeypatch.setattr(sets, step, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        reluc.vnncomp(tmp_path, kinds=["factoring"], difficulties=[1], jobs=0)
+    assert files(tmp_path) == before
 
 
 def test_a_new_set_replaces_the_old_one_and_nothing_else(tmp_path):

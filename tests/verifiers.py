@@ -1,10 +1,8 @@
-"""Outside opinions on a VNN-COMP instance, from its two files alone. As a program, it runs Marabou."""
+"""Outside opinions on a VNN-COMP instance, from its two files alone."""
 
 import os
 import re
-import signal
 import subprocess
-import sys
 
 import numpy as np
 
@@ -62,23 +60,13 @@ def milp_verdict(onnx_path, vnnlib, slack=0.0):
     return {0: "sat", 2: "unsat"}.get(result.status, "timeout")
 
 
-def marabou_verdict(onnx_path, vnnlib):
-    """Marabou can ignore its own time-out and SIGTERM, so it runs in a child, which the kernel or `run` can kill."""
-    command = [sys.executable, __file__, str(onnx_path), str(vnnlib)]
-    alone = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # its threads spin for minutes on a busy machine
-    run = subprocess.run(command, capture_output=True, text=True, timeout=300, env=alone)
-    if run.returncode == -signal.SIGKILL:
-        return "timeout"
-    assert run.returncode == 0, run.stderr
-    return run.stdout.split()[-1]
-
-
-if __name__ == "__main__":
-    import resource
-    import time
-
-    from maraboupy import Marabou
-
-    resource.setrlimit(resource.RLIMIT_CPU, [int(time.process_time()) + 3] * 2)
-    options = Marabou.createOptions(verbosity=0)
-    print(Marabou.read_onnx(sys.argv[1]).solve(propertyFilename=sys.argv[2], verbose=False, options=options)[0])
+def vibecheck_verdict(onnx_path, vnnlib, seconds=120):
+    """`sat`, `unsat`, `unknown` or `timed-out`, from the verifier that the package vibecheck-nn installs."""
+    command = ["vibecheck", "verify", str(vnnlib), "--network", f"N={onnx_path}", "--timeout", str(seconds)]
+    alone = os.environ | {"OMP_NUM_THREADS": "1"}  # its threads spin on a busy machine
+    try:
+        run = subprocess.run(command, capture_output=True, text=True, timeout=60 + 2 * seconds, env=alone)
+    except subprocess.TimeoutExpired:
+        return "timed-out"
+    assert run.stdout, run.stderr
+    return run.stdout.split()[0]

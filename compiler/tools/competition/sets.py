@@ -2,63 +2,50 @@
 
 import csv
 import io
-import random
+import json
 import re
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from reluc.backends.circuits import circuit_file
-from reluc.backends.files import PathLike, write_bytes, write_text
+from reluc.backends.files import PathLike, all_or_none, make_folder, write_bytes
 from reluc.grammar.formats import read
+from reluc.ir.arguments import checked
 from reluc.ir.errors import LimitError, RelucError, suggestion
-from reluc.tools.competition.instances import DIFFICULTIES, Request, write_instance
+from reluc.tools.competition.instances import DIFFICULTIES, Pair, build_pair, unpacked
+from reluc.tools.competition.properties import vnnlib_1, vnnlib_2
+from reluc.tools.competition.regeneration import regeneration_files
 from reluc.tools.families.catalogue import BUILT_IN
 from reluc.tools.jobs import Job, run_jobs
 
-KINDS = ("miter", "fault", "factoring", "reach")
+KINDS = ("miter", "reach", "factoring")
 MAX_INSTANCES = 2000
+_SEED_BITS = 53  # which every reader of JSON or CSV keeps exactly
 _TOTAL_SECONDS = 6 * 3600
 _SECONDS = (30, 60, 120, 300, 600, 600)  # at each difficulty
-# Each kind of question, with the family that it is put to, and whether it has a solution.
-_ON_ANY_CIRCUIT = (("miter", False), ("fault", True), ("reach", True), ("reach", False))
-_DEFAULT_SET = (
-    ("miter", "adder", False),
-    ("fault", "adder", True),
-    ("miter", "commutativity", False),
-    ("reach", "cellular-automaton", True),
-    ("reach", "sorter", False),
-)
+_DEFAULT_SUBJECTS = {"miter": ("adder", "commutativity"), "reach": ("cellular-automaton", "sorter")}
+_PATHS = {
+    "onnx": "onnx/{}.onnx",
+    "vnnlib": "vnnlib/{}.vnnlib",
+    "vnnlib2": "vnnlib2/{}.vnnlib",
+    "witness": "witnesses/{}.json",
+}
 _TABLES = {
     "verdicts.csv": ("onnx", "vnnlib", "verdict", "witness"),
-    "reasons.csv": ("onnx", "kind", "difficulty", "inputs", "neurons", "depth", "verdict", "reason"),
+    "reasons.csv": ("onnx", "kind", "difficulty", "inputs", "neurons", "depth", "verdict", "reason", "seed"),
     "instances.csv": ("onnx", "vnnlib", "timeout"),
+    "instances_vnnlib2.csv": ("onnx", "vnnlib2", "timeout"),
 }
-_GENERATOR = '''"""Write this benchmark set again for another seed. It needs reluc."""
 
-import argparse
-from pathlib import Path
-
-import reluc
-
-CIRCUITS = {circuits!r}
-OPTIONS = {options!r}
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    here = Path(__file__).resolve().parent
-    try:
-        reluc.vnncomp(here, parser.parse_args().seed, [here / name for name in CIRCUITS], **OPTIONS)
-    except reluc.RelucError as error:
-        parser.exit(error.status, f"{{error}}\\n")
-'''
+Row = dict[str, Any]
 
 
+@checked
 def vnncomp(
     folder: PathLike,
-    seed: int = 0,
+    seed: int | None = None,
     sources: Sequence[PathLike] = (),
     *,
     families: Sequence[str] = (),
@@ -67,64 +54,94 @@ def vnncomp(
     jobs: int | None = None,
     cluster: str | None = None,
     **read_options: Any,
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """Write a VNN-COMP benchmark set, and return a row for each instance.
 
-    `sources` are circuit files and `families` are built-in ones; with neither, each kind has its own circuits. `kinds`
-    are among miter, fault, factoring and reach, and `difficulties` run from 1 to 6. Other keywords are those of `read`.
+    Whoever has the `seed` has the answers, so by default it is a fresh one, recorded in reasons.csv alone. `sources`
+    are circuit files and `families` are built-in ones; with neither, each kind has its own circuits. `kinds` are among
+    miter, reach and factoring, and `difficulties` run from 1 to 6. Other keywords are those of `read`.
     """
-    folder, difficulties = Path(folder), sorted(set(difficulties))
+    folder, seed = Path(folder), secrets.randbits(_SEED_BITS) if seed is None else seed
     families = list(dict.fromkeys(name.lower() for name in families))
+    kinds = sorted({"miter" if kind == "fault" else kind for kind in kinds})  # a miter has a fault in it
     _require_known(kinds, families, difficulties)
-    if (sources or families) and set(kinds) == {"factoring"}:
+    difficulties = sorted(set(difficulties))
+    if (sources or families) and kinds == ["factoring"]:
         raise RelucError("factoring has circuits of its own, so it takes no source and no family")
     circuits = _circuits(sources, families, read_options)
-    subjects: dict[str, bytes | None] = {**dict.fromkeys(families), **circuits}
-    named = list(_named(list(_requests(subjects, kinds, difficulties, seed)), seed))
-    if len(named) > MAX_INSTANCES:
-        raise LimitError(f"the set would have {len(named):,} instances, and the limit is {MAX_INSTANCES:,}")
-    try:
-        (folder / "circuits" if circuits else folder).mkdir(parents=True, exist_ok=True)
-        # If this run stops half way, the answers of an earlier one must not stand beside new networks.
-        for stale in (*_earlier_files(folder), *_TABLES, *(f"witnesses/{name}.json" for name, _ in named)):
-            (folder / stale).unlink(missing_ok=True)
-    except OSError as error:
-        raise RelucError(f"cannot write there: {error.strerror}", str(folder)) from None
-    outcomes = run_jobs([Job(write_instance, (request, name), folder) for name, request in named], jobs, cluster)
-    rows = []
-    for (name, request), outcome in zip(named, outcomes, strict=True):
-        if outcome.error:
-            failure = RelucError(f"instance {name}: {outcome.error}")
-            failure.status = outcome.status
-            raise failure
-        if outcome.value:
-            rows.append({"kind": request.kind, "difficulty": request.difficulty, **outcome.value})
-    wanted = sum(_SECONDS[row["difficulty"] - 1] for row in rows)
-    for row in rows:
-        seconds = _SECONDS[row["difficulty"] - 1]
-        spare = seconds * (_TOTAL_SECONDS - len(rows)) // wanted
-        row["timeout"] = min(seconds, 1 + spare)
-    for name, data in circuits.items():
-        write_bytes(folder / "circuits" / f"{name}.aig", data)
-    options = {"families": families, "kinds": list(kinds), "difficulties": difficulties}
-    script = _GENERATOR.format(circuits=[f"circuits/{name}.aig" for name in circuits], options=options)
-    write_text(folder / "generate_properties.py", script)
-    for name, columns in _TABLES.items():
-        text = io.StringIO()
-        table = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
-        if name != "instances.csv":  # the competition's file has no header
-            table.writeheader()
-        table.writerows(rows)
-        write_text(folder / name, text.getvalue())
+    pairs = list(_pairs({**dict.fromkeys(families), **circuits}, kinds, difficulties, seed))
+    if 2 * len(pairs) > MAX_INSTANCES:
+        raise LimitError(f"the set would have {2 * len(pairs):,} instances, and the limit is {MAX_INSTANCES:,}")
+    make_folder(folder)
+    instances = _built(pairs, jobs, cluster)
+    rows = [_row(name, instance) for name, instance in instances.items()]
+    _share_time(rows)
+    files = {f"circuits/{name}.aig": data for name, data in circuits.items()}
+    files |= regeneration_files(list(files), {"families": families, "kinds": kinds, "difficulties": difficulties})
+    files |= {name: _table(name, rows) for name in _TABLES}
+    with all_or_none() as changes:
+        changes.remove(_earlier_files(folder))
+        for name, data in _all_files(rows, instances, files):
+            make_folder((folder / name).parent)
+            write_bytes(folder / name, data)
     return rows
 
 
-def _earlier_files(folder: Path) -> list[str]:
-    """The instances of the set that this one replaces, by the names that reluc gave them."""
+def _built(pairs: Sequence[Pair], jobs: int | None, cluster: str | None) -> dict[str, Row]:
+    instances: dict[str, Row] = {}
+    for pair, outcome in zip(pairs, run_jobs([Job(build_pair, (pair,)) for pair in pairs], jobs, cluster), strict=True):
+        if outcome.error:
+            failure = RelucError(f"instances {pair.name}: {outcome.error}")
+            failure.status = outcome.status
+            raise failure
+        shared = {"kind": pair.kind, "difficulty": pair.difficulty, "seed": pair.seed}
+        instances |= {f"{pair.name}_{number}": shared | instance for number, instance in enumerate(outcome.value)}
+    return instances
+
+
+def _row(name: str, instance: Row) -> Row:
+    row = {key: value for key, value in instance.items() if key != "model"}
+    row |= {column: path.format(name) for column, path in _PATHS.items()}
+    return row if row["verdict"] == "sat" else row | {"witness": ""}
+
+
+def _share_time(rows: Sequence[Row]) -> None:
+    wanted = sum(_SECONDS[row["difficulty"] - 1] for row in rows)
+    for row in rows:
+        seconds = _SECONDS[row["difficulty"] - 1]
+        row["timeout"] = min(seconds, 1 + seconds * (_TOTAL_SECONDS - len(rows)) // wanted)
+
+
+def _table(name: str, rows: Sequence[Row]) -> bytes:
+    text = io.StringIO()
+    table = csv.DictWriter(text, _TABLES[name], extrasaction="ignore", lineterminator="\n")
+    if not name.startswith("instances"):  # the competition's file has no header
+        table.writeheader()
+    table.writerows(rows)
+    return text.getvalue().encode()
+
+
+def _all_files(
+    rows: Sequence[Row], instances: Mapping[str, Row], others: Mapping[str, bytes]
+) -> Iterator[tuple[str, bytes]]:
+    """Witnesses come last, or the times of the other files would show which have one."""
+    for row, instance in zip(rows, instances.values(), strict=True):
+        yield row["onnx"], unpacked(instance["model"])
+        yield row["vnnlib"], vnnlib_1(row["inputs"]).encode()
+        yield row["vnnlib2"], vnnlib_2(row["inputs"]).encode()
+    yield from others.items()
+    for row, instance in zip(rows, instances.values(), strict=True):
+        if row["witness"]:
+            yield row["witness"], f"{json.dumps(list(map(float, instance['witness'])))}\n".encode()
+
+
+def _earlier_files(folder: Path) -> list[Path]:
+    """Those of the set that this one replaces, by the names that reluc gave them."""
     table = folder / "reasons.csv"
     text = table.read_text(errors="replace") if table.is_file() else ""
     names = re.findall(r"^onnx/([\w-]+_d\d_\d)\.onnx,", text, re.MULTILINE)
-    return [file for name in names for file in (f"onnx/{name}.onnx", f"vnnlib/{name}.vnnlib", f"witnesses/{name}.json")]
+    instances = [folder / path.format(name) for name in names for path in _PATHS.values()]
+    return [*instances, *folder.glob("wheels/reluc-*+code*.whl")]
 
 
 def _require_known(kinds: Sequence[str], families: Sequence[str], difficulties: Sequence[int]) -> None:
@@ -133,7 +150,7 @@ def _require_known(kinds: Sequence[str], families: Sequence[str], difficulties: 
             if name not in known:
                 hint = suggestion(name, known) or f"; there are {', '.join(known)}"
                 raise RelucError(f'there is no {what} "{name}"{hint}')
-    if not difficulties or not 1 <= difficulties[0] <= difficulties[-1] <= DIFFICULTIES:
+    if not difficulties or not all(1 <= difficulty <= DIFFICULTIES for difficulty in difficulties):
         raise RelucError(f"the difficulties are 1 to {DIFFICULTIES}")
 
 
@@ -151,30 +168,11 @@ def _circuits(sources: Sequence[PathLike], taken: Sequence[str], read_options: M
     return circuits
 
 
-def _requests(
+def _pairs(
     subjects: Mapping[str, bytes | None], kinds: Sequence[str], difficulties: Sequence[int], seed: int
-) -> Iterator[Request]:
-    if subjects:
-        wanted = [(kind, name, solvable) for name in subjects for kind, solvable in _ON_ANY_CIRCUIT]
-    else:
-        wanted = list(_DEFAULT_SET)
-    if "factoring" in kinds or not subjects:
-        wanted += [("factoring", "", solvable) for solvable in (True, False)]
+) -> Iterator[Pair]:
+    wanted = kinds or (_DEFAULT_SUBJECTS if subjects else KINDS)
     for difficulty in difficulties:
-        for kind, name, solvable in wanted:
-            if kind in (kinds or KINDS):
-                yield Request(kind, name, difficulty, solvable, seed, subjects.get(name))
-
-
-def _named(requests: Sequence[Request], seed: int) -> Iterator[tuple[str, Request]]:
-    """Instances that differ in their verdict alone are numbered at random."""
-
-    def stem(request: Request) -> str:
-        kind = "miter" if request.kind == "fault" else request.kind
-        return "_".join(filter(None, (kind, request.subject, f"d{request.difficulty}")))
-
-    chance = random.Random(seed)
-    for name, alike in groupby(requests, stem):
-        group = list(alike)
-        chance.shuffle(group)
-        yield from ((f"{name}_{number}", request) for number, request in enumerate(group))
+        for kind in (kind for kind in KINDS if kind in wanted):
+            for name in [""] if kind == "factoring" else subjects or _DEFAULT_SUBJECTS[kind]:
+                yield Pair(kind, name, difficulty, seed, subjects.get(name))

@@ -4,13 +4,13 @@ import json
 import pickle
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from reluc.api.progress import progress
-from reluc.backends.files import write_bytes
+from reluc.backends.files import make_folder, write_bytes
 from reluc.ir.errors import RelucError
 from reluc.tools.jobs.executors import Lost, choose_executor
 from reluc.tools.jobs.journal import Journal, code_digest, job_key
@@ -102,7 +102,6 @@ def _unload(files: Mapping[str, bytes], folder: Path | None) -> dict[Path, bytes
         return {}
     placed = {folder / name: data for name, data in files.items()}
     for path, data in placed.items():
-        with suppress(OSError):  # writing the file then gives the message
-            path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         write_bytes(path, data)
     return placed

@@ -16,17 +16,22 @@ from reluc.backends.files import read_bytes
 _PACKAGES = ("reluc", "reluc.backends", "reluc.grammar", "reluc.ir")
 
 
+def package_files() -> dict[str, Path]:
+    """Every file of reluc, by its name in a wheel."""
+    files = {
+        "/".join([*package.split("."), *path.relative_to(folder).parts]): path
+        for package in _PACKAGES
+        for folder in import_module(package).__path__
+        for path in Path(folder).rglob("[!.]*")
+        if path.is_file() and "__pycache__" not in path.relative_to(folder).parts
+    }
+    return dict(sorted(files.items()))
+
+
 @cache
 def code_digest() -> str:
     """Stands for the version of reluc. Unlike the version number, it changes with every edit to a checkout."""
-    files = {
-        path
-        for package in _PACKAGES
-        for folder in import_module(package).__path__
-        for pattern in ("*.py", "*.lark")
-        for path in Path(folder).rglob(pattern)
-    }
-    return _digest("".join(sorted(_digest(path.read_bytes()) for path in files)).encode())
+    return _digest("".join(_digest(path.read_bytes()) for path in package_files().values()).encode())
 
 
 def job_key(parcel: bytes, reads: Sequence[Path]) -> str:
