@@ -60,7 +60,7 @@ class _Unit:
 
 def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bits: int) -> Disguised:
     if network.meaning.front is not Front.PLAIN and decoy_percent:
-        raise RelucError("decoys are exact on bits only, so after snap they would break g; use disguise(decoys=0)")
+        raise RelucError("decoys are exact on bits only, so they cannot follow snap or harden; use disguise(decoys=0)")
     chance = random.Random(f"disguise {settings.seed}")
     inputs, rows, has_ranges = network.input_count, network.rows, network.upper is not None
     units = [_Unit({}, 0, 1, place=at) for at in range(inputs)]
@@ -72,10 +72,20 @@ def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bi
     layers = [units[first:last] for first, last in pairwise([0, *(inputs + network.layers).tolist(), len(units)])]
 
     precision = settings.precision or max(measure(network).precision or 0, 24)
-    decoys = _Decoys(chance, 1 << precision, settings.max_fan_in or len(units) * 99, has_ranges)
+    decoys = _Decoys(chance, 1 << precision, settings.operand_bits, settings.max_fan_in or len(units) * 99, has_ranges)
+    if settings.width:  # decoys take the places of the idle neurons
+        read = {source for unit in units for source in unit.terms}
+        named = {units[source] for source in network.net_rows.sources.tolist()}
+        for layer in layers[1:-1]:
+            layer[:] = [unit for unit in layer if unit.terms or unit in read or unit in named]
     silent: list[_Unit] = []
     for before, layer, after in zip(layers, layers[1:], layers[2:], strict=False):
-        silent = decoys.add(int(len(layer) * decoy_percent / 100 + chance.random()), before, silent, layer, after)
+        count = int(len(layer) * decoy_percent / 100 + chance.random())
+        if settings.width and decoy_percent:
+            count = settings.width - len(layer)
+        silent = decoys.add(count, before, silent, layer, after)
+    for layer in layers[1:-1] if settings.width else ():
+        layer += [_Unit({}, 0, 1, kind="idle") for _ in range(settings.width - len(layer))]
 
     neurons = []
     for layer in layers[1:-1]:
@@ -114,6 +124,7 @@ def _scaled_form(unit: _Unit) -> Affine:
 class _Decoys:
     chance: random.Random
     largest_total: int
+    operand_bits: int | None
     fan_in: int
     has_ranges: bool
 
@@ -130,7 +141,8 @@ class _Decoys:
             model = self.chance.choice(true)
             first = model if kind == "twin" else self._random_neuron(model, before, kind)
             second = None if kind == "silent" else replace(first, terms=dict(first.terms), kind=kind, partner=first)
-            if first.total > self.largest_total or not self._connect(first, second, after):
+            is_wide = self.operand_bits and first.upper > 1 << self.operand_bits
+            if is_wide or first.total > self.largest_total or not self._connect(first, second, after):
                 continue
             if kind != "twin":
                 first.partner = second
@@ -159,6 +171,9 @@ class _Decoys:
         for reader in self.chance.choices(readers, k=self.chance.randint(1, 3)):
             weight = self.chance.choice([-2, -1, -1, 1, 1, 2])
             total = reader.total + 2 * abs(weight) * (plus.upper or 1)
+            heaviest = abs(weight) + max(abs(reader.terms.get(unit, 0)) for unit in (plus, minus or plus))
+            if self.operand_bits and heaviest > 1 << self.operand_bits:
+                continue
             if total <= self.largest_total and len(reader.terms) + 1 + bool(minus) <= self.fan_in:
                 reader.total, connected = total, True
                 reader.terms[plus] = reader.terms.get(plus, 0) + weight
