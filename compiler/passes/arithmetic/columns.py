@@ -55,7 +55,10 @@ class Columns:
         return {literal: Affine(terms, terms.pop(0, 0), 0, 0) for literal, terms in parts.items()}
 
     def _size(self, high: int) -> int:
-        """A gate's own row is twice its operand, and a negative operand is shifted up and then corrected."""
+        """A gate's own row is twice its operand, and a negative operand is shifted up and then corrected.
+
+        Digits are extracted from a round number below the range.
+        """
         sizes: dict[int, int] = defaultdict(int)
         corrections = 0
         for term in self._open:
@@ -63,4 +66,5 @@ class Columns:
             sizes[term.literal] += abs(weight)
             corrections += -weight if weight < 0 and term.literal != TRUE else 0
         gates = (2 * size for literal, size in sizes.items() if literal != TRUE)
-        return max(sum(sizes.values()) + corrections, max(gates, default=0))
+        rounding = 1 << high - self.low if any(term.weight < 0 for term in self._open) else 0
+        return max(sum(sizes.values()) + corrections + rounding, max(gates, default=0))

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count, takewhile
+from itertools import takewhile
 
 from reluc.ir.affine import Affine, constant, total
 from reluc.ir.arrays import Array
 from reluc.ir.draft import WINDOW
 from reluc.ir.logic import Word
 from reluc.ir.word_rules import MEANING, SPLIT
-from reluc.passes.arithmetic.sheet import Sheet, residue, variable_of
+from reluc.passes.arithmetic.sheet import Sheet, residue, top_level, variable_of
 
 UNNAMED = 0  # in place of the node of a digit that the circuit does not have
 
@@ -26,7 +26,7 @@ class Limb:
         """`known` are the digits, where the variable was made from them."""
         self._sheet, self._numbers, self._known = numbers.sheet, numbers, known
         self.value, self.width = value, len(nodes)
-        level = next(level for level in count() if (value.high >> level) - (value.low >> level) <= 1)
+        level = top_level(value)
         self.is_exact = level < len(nodes)
         self._level = level = min(level, len(nodes))
         self.nodes, self.weights, self.offset = list(nodes[:level]), [1 << place for place in range(level)], 0

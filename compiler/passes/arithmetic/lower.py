@@ -103,7 +103,7 @@ class _Lowering:
         """Make a form the cell's one limb, if it fits."""
         form = self._sheet.tight(form)
         form = centred(form, modulus) if modulus else form
-        if fits := self._sheet.fits(form):
+        if fits := self._sheet.fits(form) and (not modulus or self._sheet.has_digits(form, modulus)):
             self._tie(self._sheet.linear(form), bits)
         return fits
 
@@ -153,8 +153,10 @@ class _Lowering:
             corners = [x * y for x in (a.low, a.high) for y in (b.low, b.high)]
             if sheet.fits(b, 2) and sheet.fits(a) and max(map(abs, corners)) <= sheet.limit:
                 parts = (sheet.gated(numbers.read(row), numbers.extracted(by)) * k for by, k, row in rows if k)
-                if sheet.fits(form := sheet.tight(total(parts))):
-                    form = form.within(max(min(corners), 0) if is_square else min(corners), max(corners))
+                form = sheet.tight(total(parts))
+                fits = sheet.fits(form)
+                form = form.within(max(min(corners), 0) if is_square else min(corners), max(corners))
+                if fits and sheet.has_digits(form, modulus):
                     self._tie(sheet.linear(form, PRODUCT, [variable_of(sheet.linear(x)) for x in (a, b)]), bits)
                     return None
         return self._in_limbs({literal: row * factor for literal, factor, row in rows}, bits)

@@ -71,6 +71,8 @@ def choose(numbers: Numbers, select: int, operands: tuple[Affine, Affine], modul
         cheaper = None
     if not cheaper and not (sheet.fits(difference, 2) and sheet.fits(form)):
         return None
+    if modulus and not sheet.has_digits(form.within(*hull(shift, views)), modulus):
+        return None
     value = sheet.linear(form)
     for view in views:
         low, high = hull(shift, [view])

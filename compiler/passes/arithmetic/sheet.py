@@ -26,6 +26,12 @@ def variable_of(form: Affine) -> int:
     return variable
 
 
+def top_level(form: Affine) -> int:
+    """The lowest place from which the form's range has only two values: ⌊form / 2^place⌋ takes no more."""
+    level = max((form.high - form.low).bit_length() - 1, 0)
+    return level + ((form.high >> level) - (form.low >> level) > 1)
+
+
 def residue(number: int, modulus: int) -> int:
     """The one nearest to 0."""
     return modulus // 2 - (modulus // 2 - number) % modulus
@@ -57,6 +63,11 @@ class Sheet:
 
     def fits(self, form: Affine, times: int = 1) -> bool:
         return times * self.size(form) <= self.limit
+
+    def has_digits(self, form: Affine, modulus: int) -> bool:
+        """Whether its digits below the modulus can be extracted. That starts from a round number below its range."""
+        unit = min(modulus, 1 << top_level(form))
+        return form.high - form.low // unit * unit <= self.limit
 
     def linear(
         self, form: Affine, rule: int = INTERVAL, leaves: Sequence[int] = (), witnesses: Sequence[int] = ()
@@ -152,7 +163,7 @@ class Sheet:
                 reduced = self.editor.form(terms, whole.bias % divisor)
                 multiple = whole - reduced
                 part = self.editor.form(((v, w // divisor) for v, w in multiple.terms.items()), whole.bias // divisor)
-                if thresholds(reduced) < thresholds(value) and self.fits(reduced) and self.fits(part, 2):
+                if thresholds(reduced) < thresholds(value) and self.size(reduced) + divisor <= self.limit and self.fits(part, 2):
                     rest, quotient = reduced, part
             quotient += rest.low // divisor
             rest -= rest.low // divisor * divisor

@@ -199,7 +199,9 @@ class Words:
             low, high = self._equations.interval(form)
             if low < 0 < high:
                 return None
-            values.append(self._spelt(form, linear=True) if high > 0 else {})
+            # A form that is always 0 counts as passed where the guard is in its favour.
+            passes = high > 0 or (low == 0 and value == (neuron.weights[0] > 0))
+            values.append(self._spelt(form, linear=True) if passes else {})
         return _sum(values[0], self._times(self._spelt({guard: 1}), _sum(values[1], values[0], -1)))
 
     def _times(self, one: Form, other: Form) -> Polynomial:
