@@ -91,3 +91,22 @@ def test_snap_gives_the_bits_of_the_nearest_vector_and_the_distance(circuit, pas
 def test_a_fitted_network_cannot_be_snapped():
     with pytest.raises(reluc.RelucError, match="real data"):
         reluc.compile(reluc.fit([0.5, 2, 7], [1, 0, 3]), passes="snap")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_decoys_allow_for_integer_inputs(tmp_path, seed):
+    (tmp_path / "m.v").write_text("module m(input signed [2:0] a, b, output [2:0] y); assign y = a ^ b; endmodule")
+    plain = reluc.compile(tmp_path / "m.v", level=1, ports="integers")
+    hidden = reluc.compile(plain, passes="disguise(decoys=300)", seed=seed)
+    numbers = [[a, b] for a in range(-4, 4) for b in range(-4, 4)]
+    values = reference_values(hidden, numbers)
+    assert values[:, -1].tolist() == [(a ^ b) & 7 for a, b in numbers]
+    assert (values[:, 2:-1] <= hidden.upper).all()
+
+
+def test_the_seed_is_fresh_and_the_key_records_it():
+    def hidden(seed=None):
+        return reluc.compile(random_circuit(1), passes="strash,map,resub,layer,disguise", seed=seed)
+
+    first = hidden()
+    assert hidden().key["seed"] != first.key["seed"] and hidden(first.key["seed"]).key == first.key

@@ -56,6 +56,7 @@ class _Unit:
     partner: _Unit | None = None
     scale: Number = 1
     place: int = 0  # among the values of the disguised network
+    lower: int = 0  # below 0 only for a signed input
 
 
 def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bits: int) -> Disguised:
@@ -63,7 +64,7 @@ def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bi
         raise RelucError("decoys are exact on bits only, so they cannot follow snap or harden; use disguise(decoys=0)")
     chance = random.Random(f"disguise {settings.seed}")
     inputs, rows, has_ranges = network.input_count, network.rows, network.upper is not None
-    units = [_Unit({}, 0, 1, place=at) for at in range(inputs)]
+    units = [_Unit({}, 0, high, place=at, lower=low) for at, (low, high) in enumerate(network.interface.input_ranges)]
     uppers = network.upper.tolist() if network.upper is not None else []
     totals = np.maximum(*signed_totals(network)).tolist() if has_ranges else [0] * len(rows)
     for row, bias in enumerate(rows.biases.tolist()):
@@ -159,11 +160,11 @@ class _Decoys:
         """It has the weights of a true neuron, on other sources."""
         weights = list(model.terms.values())[:_DECOY_TERMS] or [1]
         terms = dict(zip(self.chance.sample(before, min(len(weights), len(before))), weights, strict=False))
-        reaches = [weight * (source.upper or 1) for source, weight in terms.items()]
-        high = sum(reach for reach in reaches if reach > 0)
+        ends = [(weight * source.lower, weight * (source.upper or 1)) for source, weight in terms.items()]
+        high, low = sum(map(max, ends)), sum(map(min, ends))
         bias = -high if kind == "silent" else -(high // 2) if high else 1
         # A silent neuron states a range of 1, since 0 would give it away.
-        return _Unit(terms, bias, high + bias or 1, abs(bias) + sum(map(abs, reaches)), kind)
+        return _Unit(terms, bias, high + bias or 1, abs(bias) + high - low, kind)
 
     def _connect(self, plus: _Unit, minus: _Unit | None, readers: list[_Unit]) -> bool:
         """Let a few readers add a multiple of `plus` less `minus`, or of `plus` alone. False if none has room."""
