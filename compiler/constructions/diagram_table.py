@@ -68,6 +68,7 @@ def diagram_tables(table: Array, settings: Settings, to_beat: float = np.inf) ->
     reader = BinaryReader(settings.prices.neuron_in_wires)
     table, readouts = _independent(table)
     widest = max(1, min(settings.precision or _WIDEST_WORD, _WIDEST_WORD) - _HEADROOM)
+    widest = min(widest, settings.operand_bits or widest)
     layouts = sorted(
         _layouts(table, widest, reader, to_beat / settings.prices.neuron), key=lambda layout: layout.neurons
     )

@@ -1,7 +1,7 @@
 """A whole circuit as tables: which outputs share one, and which construction each gets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
@@ -123,10 +123,16 @@ def ranked_plans(inputs: int, outputs: int, settings: Settings, variant: Variant
         raise LimitError(f"a chain needs an input for its rows, so columns must be below {inputs}")
     plans.sort(key=lambda pair: pair[1].price(settings))
     modest = min(plans, key=lambda pair: pair[1].precision)
-    return [*(pair for pair in plans if pair[1].precision <= (settings.precision or np.inf)), modest]
+    narrow = (pair for pair in plans if pair[0].per_word << pair[0].columns <= (settings.operand_bits or np.inf))
+    return [*(pair for pair in narrow if pair[1].precision <= (settings.precision or np.inf)), modest]
 
 
 def _unmet(tally: Tally, settings: Settings) -> LimitError:
+    if tally.fits(replace(settings, precision=None, operand_bits=None)) and settings.operand_bits:
+        return LimitError(
+            f"this table construction has values of over {settings.operand_bits} bits, which GPUs round by default in "
+            f"a layered network (TF32); --precision {max(tally.precision, 24)} accepts them"
+        )
     return LimitError(
         f"this table construction needs a precision of {tally.precision:,} bits and a fan-in of {tally.fan_in}, "
         f"where the limits are {settings.precision or 'none'} and {settings.max_fan_in or 'none'}"

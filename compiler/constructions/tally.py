@@ -49,7 +49,8 @@ class Tally:
         return max(self.lengths, default=0)
 
     def is_precise(self, settings: Settings) -> bool:
-        return settings.precision is None or self.precision <= settings.precision
+        is_narrow = not settings.operand_bits or max(self._uppers, default=0) <= settings.largest_value
+        return is_narrow and (settings.precision is None or self.precision <= settings.precision)
 
     def fits(self, settings: Settings) -> bool:
         return self.is_precise(settings) and self.fan_in <= (settings.max_fan_in or self.fan_in)
