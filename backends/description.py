@@ -10,10 +10,10 @@ from reluc.backends.floats import stats_of
 from reluc.backends.network_file.fields import field
 from reluc.backends.network_file.numbers import digest, parsed, spelt
 from reluc.backends.network_file.ports import meaning_entries, port_entries, read_interface, read_meaning
-from reluc.backends.ranges import with_interval_bounds
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Network
+from reluc.ir.ranges import with_ranges
 
 _WHERE = "the description"
 
@@ -60,7 +60,7 @@ def with_description(network: Network, facts: dict[str, Any]) -> Network:
         network = replace(network, meaning=meaning, upper=upper)
     elif "digest" not in facts and facts.get("exact") is True:  # from the first release
         network = replace(network, meaning=meaning)
-    return network if network.meaning.real_data or network.upper is not None else with_interval_bounds(network)
+    return network if network.meaning.real_data or network.upper is not None else with_ranges(network)
 
 
 def _digest(network: Network, upper: Array | None) -> str:

@@ -49,7 +49,7 @@ def float_type(network: Network, dtype: Any, inexact: bool, offered: Collection[
     if exact := [other for other in stats.exact_in if other in offered]:
         advice = f'{exact[0]} would be exact (--precision {exact[0]}, or dtype="{exact[0]}" in Python)'
     else:
-        advice = f"only a .json file keeps it exact, unless it is compiled again with --precision {name}"
+        advice = f"only a .json file keeps these weights exact; a circuit compiled with --precision {name} would fit"
     raise LimitError(f"{name} could give a wrong bit for this network: {reason}; {advice}")
 
 

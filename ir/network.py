@@ -59,6 +59,7 @@ class Meaning:
     precision_budget: int | None = None  # the bits that it was compiled for; None is unbounded
     float_type: str | None = None  # the type that it was trained and read in, whose rounding its users accept
     signs_known: bool = True  # whether a port that is not among `signed_ports` is known to be unsigned
+    outputs_checked: bool = True  # its outputs were checked to lie in their ports' ranges, as a compile's are
     dense: bool = False  # it was asked for as layers of matrix products, even if TF32 would round their operands
 
 

@@ -16,10 +16,10 @@ import reluc
 from reluc import Model, RelucError
 from reluc.backends.evaluators.lanes import program_for
 from reluc.backends.onnx_model import to_onnx
-from reluc.backends.ranges import with_interval_bounds
 from reluc.ir.affine import variable
 from reluc.ir.interface import Interface, with_integer_ports
 from reluc.ir.network import Meaning, in_layers
+from reluc.ir.ranges import with_ranges
 from reluc.ir.rows import Rows
 
 
@@ -33,7 +33,7 @@ def ports(inputs, outputs, signed, precision=24):
 
 
 def by_hand(interface, forms):
-    return Model.of(with_interval_bounds(in_layers(interface, Rows.of(forms), None)))
+    return Model.of(with_ranges(in_layers(interface, Rows.of(forms), None)))
 
 
 def maximum(width=16):
@@ -50,7 +50,7 @@ def samples(network, count):
 def test_the_kernel_and_onnx_agree_with_plain_arithmetic(seed, widths):
     network = random_network(seed, 3, 8, (1,))
     interface = ports(dict(zip("abc", widths, strict=True)), dict.fromkeys("wxyz", 50), "ac", 53)
-    network = Model.of(with_interval_bounds(replace(network, interface=interface)))
+    network = Model.of(with_ranges(replace(network, interface=interface)))
     vectors = samples(network, 300)
     expected = reference_outputs(network, vectors)
     assert (program_for(network, network.upper, word_outputs=True)(vectors) == expected).all()

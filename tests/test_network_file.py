@@ -13,6 +13,7 @@ from sample_networks import parity_chain, random_network
 
 import reluc
 from reluc.api.model import Model
+from reluc.ir import clusters
 from reluc.ir.errors import RelucError
 from reluc.ir.network_builder import NetworkBuilder
 
@@ -95,7 +96,9 @@ def test_signed_ports_come_back(tmp_path):
     assert edited(reluc.compile(builder.finish(), 0), tmp_path, id)(a=-3) == {"y": -3}
 
 
-def test_a_bare_file_runs_where_intervals_diverge(tmp_path):
+@pytest.mark.parametrize(("steps", "precision"), [(0, None), (clusters.MAX_STEPS, 1)])
+def test_a_bare_file_runs_where_intervals_diverge(tmp_path, monkeypatch, steps, precision):
+    monkeypatch.setattr(clusters, "MAX_STEPS", steps)
     builder = NetworkBuilder()
     bit = builder.input("a")
     for _ in range(200):
@@ -103,7 +106,7 @@ def test_a_bare_file_runs_where_intervals_diverge(tmp_path):
     builder.output("y", bit)
     loaded = edited(builder.finish(), tmp_path, lambda d: [d.pop(key) for key in ("ranges", "digest", "domain")])
     vectors = np.random.default_rng(0).integers(0, 2, (500, 1))
-    assert loaded.upper is None and loaded.domain == "bits"
+    assert (loaded.stats.precision, loaded.domain) == (precision, "bits")
     assert (loaded(vectors) == vectors).all()
 
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from reluc.backends.description import with_description
 from reluc.backends.evaluators.choice import Evaluator
-from reluc.backends.ranges import with_interval_bounds
 from reluc.ir.network import Meaning, Network
+from reluc.ir.ranges import with_ranges
 from reluc.ir.simulate import random_vectors, unpack
 
 
 def foreign(network: Network, float_type: str, notes: Mapping[str, Any] | None = None) -> Network:
     """A network of another tool."""
     network = replace(network, meaning=_likely_meaning(network, float_type), notes=notes or {})
-    return network if network.meaning.real_data else with_interval_bounds(network)
+    return network if network.meaning.real_data else with_ranges(network)
 
 
 def described(network: Network, description: Any, float_type: str) -> Network:

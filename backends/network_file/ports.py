@@ -139,5 +139,6 @@ def read_meaning(document: dict[str, Any], notes: dict[str, Any], interface: Int
         raise RelucError(f'"float_type" of {where} must be one of {", ".join(FLOAT_TYPES)}')
     real_data, signs_known = domain == Domain.REAL, "signed" in source or interface.has_integer_ports
     scores = field(entry, "scores", bool, where, real_data)
+    outputs_checked = field(entry, "outputs_checked", bool, where, True)
     dense = field(entry, "dense", bool, where, False)
-    return Meaning(real_data, scores, Front(front), budget, float_type, signs_known, dense)
+    return Meaning(real_data, scores, Front(front), budget, float_type, signs_known, outputs_checked, dense)

@@ -14,9 +14,9 @@ from reluc.backends.network_file.fields import field, list_field
 from reluc.backends.network_file.graph import joined_rows, read_matrix, read_nodes
 from reluc.backends.network_file.numbers import digest, parsed
 from reluc.backends.network_file.ports import ports_are_intact, read_interface, read_meaning
-from reluc.backends.ranges import with_interval_bounds
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Front, Network
+from reluc.ir.ranges import with_ranges
 
 _TOP = "the file"
 
@@ -82,6 +82,8 @@ def _with_claims(network: Network, document: dict[str, Any]) -> Network:
         if not ports_are_intact(document, network.interface, network.meaning):
             notes = {"file": "the ports were changed after it was written, so its notes are ignored"}
         network = replace(network, upper=upper, notes=notes)
+        if "ports_digest" not in document and "check" not in notes:  # built by hand in the first release
+            network = replace(network, meaning=replace(network.meaning, outputs_checked=False))
         if nets := field(document, "nets", dict, _TOP, None):
             forms = read_matrix(nets, inputs + neurons, '"nets"')
             names = list_field(nets, "names", str, '"nets"', len(forms.bias))
@@ -91,4 +93,4 @@ def _with_claims(network: Network, document: dict[str, Any]) -> Network:
         network = replace(network, notes={"file": edited}, meaning=replace(network.meaning, front=Front.PLAIN))
     if network.meaning.real_data:
         return replace(network, upper=None)
-    return with_interval_bounds(network) if network.upper is None else network
+    return with_ranges(network) if network.upper is None else network

@@ -1,6 +1,6 @@
 """The network as users hold it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib.util import find_spec
@@ -116,6 +116,25 @@ class Model(Network):
         from reluc.backends.torch_module import to_torch
 
         return to_torch(self, dtype, sparse, guard, inexact)
+
+    @checked
+    def then(self, second: Network, connect: Mapping[str, str] | None = None, share: Sequence[str] = ()) -> Model:
+        """This network feeding `second`. `connect` names, for input ports of `second`, the output port that each reads.
+
+        By default the ports are connected by name, or else in order. Ports that are not connected remain.
+        An input port of both is one if `share` names it, else that of `second` gains a suffix such as `_2`.
+        """
+        from reluc.api.composed_ports import usual_connections
+        from reluc.api.composing import composed
+
+        if connect is None:
+            connect = usual_connections(self.interface, second.interface, share)
+        return Model.of(composed(self, second, connect, share))
+
+    @checked
+    def beside(self, second: Network, share: Sequence[str] = ()) -> Model:
+        """Both networks side by side, with the ports of this one first. `share` is as in `then`."""
+        return self.then(second, {}, share)
 
     def stepper(self, state: Mapping[str, int | str] | None = None, reset: int | None = None) -> Stepper:
         """Run a clocked network a cycle at a time: `stepper(enable=1)` gives that cycle's outputs by port."""
