@@ -21,7 +21,6 @@ with atheris.instrument_imports(include=["reluc"]):
     from reluc.grammar import verilog
     from reluc.grammar.source import Source
 
-verilog.find_spec = lambda _: None  # what needs Yosys is then refused
 
 TOKEN = re.compile(rb"\\\S+\s|\d*'s?[bodh]\w+|[`$]?\w+|\s+|.", re.DOTALL)
 WORDS = rb"""0 1 -1 33 4294967296 1'bx 'bx 1'b0 2'sd3 "s" "" 1.5 \a[0] \ { } ( ) [ ] [0] [1:0] : +: -: , ; . # ? = <=

@@ -1,4 +1,4 @@
-"""The dataflow subset, in our own grammar. Tests marked `both_routes` also read the same text through Yosys."""
+"""The dataflow subset, in our own grammar. Tests marked `both_routes` also read the same text through slang."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,6 @@ from verilog_tools import (
     both_routes,
     icarus,
     mixed_vectors,
-    needs_pyosys,
     read_text,
     run_steps,
     three_valued,
@@ -104,7 +103,6 @@ def test_any_space_parts_words(suffix, space):
     assert evaluate(read_text(text, suffix), all_vectors(2)).ravel().tolist() == [0, 0, 0, 1]
 
 
-@needs_pyosys
 def test_a_form_feed_in_a_string_keeps_its_value():
     circuit = read_text('module m(input a, output [7:0] y); assign y = "\f"; endmodule', ".sv")
     assert evaluate(circuit, all_vectors(1))[0].tolist() == [0, 0, 1, 1, 0, 0, 0, 0]
@@ -218,7 +216,7 @@ endmodule
 @both_routes
 def test_clocked_assignments_step_as_in_icarus(suffix):
     circuit = read_text(CLOCKED, suffix)
-    assert circuit.reader == {".v": "verilog", ".sv": "yosys"}[suffix]
+    assert circuit.reader == {".v": "verilog", ".sv": "slang"}[suffix]
     assert circuit.interface.inputs == ("a[0]", "a[1]", "load", "inner", "p[0]", "p[1]", "r[9]", "r[10]")
     assert circuit.interface.resets == (1, 0, 0, 0, 1)
     vectors = mixed_vectors(3, 60)

@@ -1,9 +1,8 @@
 """What the Verilog reader refuses, and how it says so."""
 
 import pytest
-from verilog_tools import both_routes, needs_pyosys, read_text
+from verilog_tools import both_routes, read_text
 
-from reluc.grammar import verilog
 from reluc.grammar.formats import read
 from reluc.ir.errors import LimitError, RelucError
 
@@ -46,7 +45,6 @@ def refusal(body, suffix=".v", **options):
             "second clock",
         ),
         ("reg p; wire g = clock & alpha; assign y = p;\nalways @(posedge g) p <= ~p;", 3, "gated"),
-        ("wire [3:0] w = alpha ? bus : 4'bx;\nassign y = w === 4'd1;", 3, "==="),
         ("`define A `A\nassign y = `A;", 3, "use itself"),
         ("`define WIDTH 1\nassign y = `WIDHT;", 3, 'did you mean "WIDTH"?'),
         ('`include "absent.vh"', 2, "cannot find"),
@@ -67,7 +65,7 @@ def test_errors_of_both_routes(body, line, cause, suffix):
     ("body", "cause", "under_caret"),
     [
         ("nadn g(y, alpha, clock);", 'did you mean "nand"?', "nadn"),
-        ("asign y = alpha;", 'did you mean "assign"?', "="),
+        ("asign y = alpha;", 'did you mean "assign"?', "asign"),
         ("assign y = alpha\nwire w;", 'is a ";" missing', "wire"),
         ("assign y = /* or */ bus[4];", '"bus[4]" is not driven', "bus[4]"),
         ("assign y = bus[0:1];", "declared [3:0]", "bus"),
@@ -80,7 +78,6 @@ def test_errors_of_both_routes(body, line, cause, suffix):
         ("wire [alpha:0] w;", "constant", "alpha"),
         ("wire [1:0] bus;", "different ranges", "bus"),
         ("input extra;", "not among the ports", "extra"),
-        ("inout pad;", "tri-state", "pad"),
         ("parameter P = 1; assign P = 0;", "cannot be driven", "P"),
         ("assign alpha = clock;", "two drivers", "alpha"),
     ],
@@ -143,33 +140,26 @@ def test_short_sources_that_explode_are_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("body", "construct"),
-    [
-        ("reg r; always @* r = alpha;", '"always"'),
-        ("generate if (1) assign y = 0; endgenerate", '"generate"'),
-        ("function f; input a; f = a; endfunction", '"function"'),
-        ("reg [1:0] rom [0:3];", 'the array "rom"'),
-        ("logic w;", '"logic"'),
-    ],
-)
-def test_without_pyosys_the_construct_is_named(body, construct, monkeypatch):
-    monkeypatch.setattr(verilog, "find_spec", lambda _: None)
-    error = refusal(body)
-    assert error.cause.startswith(f"{construct} needs Yosys")
-    assert error.line == 2
-
-
-@needs_pyosys
-@pytest.mark.parametrize(
     ("body", "cause"),
     [
         ("reg r; assign y = r;\nalways @* if (alpha) r = clock;", 'a latch is inferred for "r"'),
         ("logic r; assign y = r;\nalways_comb if (alpha) r = clock;", 'a latch is inferred for "r"'),
-        ("logic [1:0] w; assign y = ^w;\nassign w = bus[3 / alpha +: 2];", "compute the index in a wire"),
+        ("logic r; assign y = r;\nalways @(alpha) r = alpha & clock;", '"clock" is missing from the sensitivity list'),
+        ("logic r, t; assign y = r;\nalways @* begin r = t; t = alpha; end", 'a latch is inferred for "t"'),
+        ("logic r; assign y = r; always @* r = alpha;\nalways @* r = clock;", "two drivers"),
+        ("logic r; assign y = r;\nalways @(posedge clock, posedge alpha) r <= bus[0];", "second clock"),
+        ("logic r; assign y = r;\nalways @(posedge clock) begin @(posedge clock) r <= alpha; end", "event control"),
+        ("logic r; assign y = r;\nalways @* force r = alpha;", '"force" cannot'),
+        ("logic r; assign y = r;\nalways @* r = $random;", '"$random" can be compiled only where'),
+        ("\nlogic r = alpha; assign y = r;", "not a constant"),
+        ("function f(a);\nbit n = 0; n ^= a; f = n; endfunction assign y = f(alpha);", "declare it automatic"),
+        ('import "DPI-C" function int abs(int v);\nassign y = abs(bus);', "DPI"),
+        ("\nreg [31:0] ram [0:1 << 20]; always @(posedge clock) ram[bus] <= 1; assign y = ram[bus];", "the limit"),
+        ("\nwand w = alpha; assign y = w;", "tri-state"),
         ("\nreg rom [0:15]; assign y = rom[bus];", "never written"),
     ],
 )
-def test_errors_of_the_yosys_route(body, cause):
+def test_errors_of_behavioural_code(body, cause):
     error = refusal(body)
     assert cause in error.cause
     assert error.line == 3
@@ -179,14 +169,12 @@ def test_an_index_outside_its_range_cites_the_declaration():
     assert 'outside "w", which is declared [3:0]' in refusal("wire [3:0] w = bus; assign y = w[4];", ".v").cause
 
 
-@needs_pyosys
 def test_only_an_array_takes_two_indices():
     assert "takes no index" in refusal("wire [3:0] w = bus; assign y = w[2][0];", ".v").cause
     text = "module m(input [3:0] a, output y); wire [3:0] v, w [0:1]; assign w[1] = a, y = w[1][2]; endmodule"
     assert read_text(text, ".v").outputs.tolist() == [6]
 
 
-@needs_pyosys
 @pytest.mark.parametrize(
     "body",
     [

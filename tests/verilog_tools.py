@@ -21,7 +21,7 @@ from reluc.ir.simulate import evaluate
 
 X = 2
 needs_pyosys = pytest.mark.skipif(find_spec("pyosys") is None, reason="pyosys is not installed")
-both_routes = pytest.mark.parametrize("suffix", [".v", pytest.param(".sv", marks=needs_pyosys)])
+both_routes = pytest.mark.parametrize("suffix", [".v", ".sv"])
 
 
 def read_text(text, suffix=".v", **options):
@@ -129,8 +129,7 @@ class RandomModule:
             forms = [f"{low}", f"{low} +: {high - low + 1}", f"{high} -: {high - low + 1}"]
             return f"{name}[{rng.choice([*forms, f'{high}:{low}' if left > right else f'{low}:{high}'])}]"
         index = f"{rng.choice(list(self.ranges)[:8])} + ({index})" if rng.random() < 0.3 else f"i{rng.randrange(8)}"
-        refused_by_yosys_route = any(text in index for text in ("/", "%", "x", "**"))
-        return f"{name}[{index}{'' if refused_by_yosys_route else rng.choice(['', '', ' +: 2', ' -: 3'])}]"
+        return f"{name}[{index}{rng.choice(['', '', ' +: 2', ' -: 3'])}]"
 
     def _expression(self, depth, sized=False):
         rng, kind = self.rng, self.rng.random()

@@ -5,17 +5,18 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Final, NamedTuple
 
 from reluc.grammar.verilog.declarations import declare_nets, declare_parameters, indices_of
-from reluc.grammar.verilog.design import Design
+from reluc.grammar.verilog.design import Design, elaborate
 from reluc.grammar.verilog.expressions import Evaluator
 from reluc.grammar.verilog.netlist_runs import RunReader
 from reluc.grammar.verilog.operators import extend, is_constant
 from reluc.grammar.verilog.parser import explain_outside, parse_module, try_expression
-from reluc.grammar.verilog.program import Program, narrow_connection_cause
+from reluc.grammar.verilog.program import Program, inout_cause, is_physical_only, narrow_connection_cause
 from reluc.grammar.verilog.registers import build_registers
 from reluc.grammar.verilog.scope import Scope, label_of
 from reluc.grammar.verilog.syntax import (
     GATES,
     SWITCH,
+    THREE_STATE,
     Assignment,
     BeyondSubset,
     Connection,
@@ -28,7 +29,7 @@ from reluc.grammar.verilog.syntax import (
 )
 from reluc.grammar.verilog.terms import Term
 from reluc.ir.circuit import Circuit
-from reluc.ir.errors import suggestion
+from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.logic import FALSE, TRUE
 
 MAX_DEPTH: Final = 1000  # of the hierarchy
@@ -46,17 +47,24 @@ class _Port(NamedTuple):
 
 
 def read_dataflow(program: Program, parameters: Mapping[str, str]) -> Circuit:
-    """Raises BeyondSubset where the source is Yosys's job."""
+    """Raises BeyondSubset where the source is slang's job."""
     if program.outside:
         raise explain_outside(program, *program.outside[0])
-    return _Elaboration(program, {}).run(parameters)
+    modules: dict[str, Module] = {}
+    try:
+        return elaborate(lambda exact: _Elaboration(program, modules, exact).run(parameters))
+    except RelucError:
+        # Here an inout port is an input, which is right for a supply. Any other use of one ends in an error.
+        if any(net.type.direction == "inout" for module in modules.values() for net in module.nets):
+            raise BeyondSubset('"inout"', 0) from None
+        raise
 
 
 class _Elaboration:
-    def __init__(self, program: Program, modules: dict[str, Module]) -> None:
+    def __init__(self, program: Program, modules: dict[str, Module], exact: bool = False) -> None:
         """`modules` are those parsed so far."""
         self._program = program
-        self.design = Design(program)
+        self.design = Design(program, exact)
         self._runs = RunReader(self)
         self._modules = modules
         self._pending: list[tuple[Scope, str]] = []  # instances with nets, whose statements are yet to be built
@@ -76,6 +84,9 @@ class _Elaboration:
             elif direction == "output":
                 design.output_port(label, indices, nets, signed)
         self.build_instances()
+        for name, direction, nets, _, _ in ports:
+            if direction == "inout" and any(design.is_driven(net) and design.origin(net) > TRUE for net in nets):
+                raise design.error(inout_cause(name or ""))
         return design.finish()
 
     def build_instances(self) -> None:
@@ -176,6 +187,10 @@ class _Elaboration:
         if module not in self._program.modules:
             if SWITCH.fullmatch(module):
                 raise self._program.switch_error(module, design.program_line)
+            if module in self._program.primitives or THREE_STATE.fullmatch(module):
+                raise BeyondSubset(f'"{module}"', design.program_line, module)
+            if is_physical_only(name for name, _ in instance.ports):
+                return
             raise self._program.undefined_error(module, design.program_line, sorted(GATES))
         if instance.range:
             raise BeyondSubset("an array of instances", design.program_line, instance.name or "")
@@ -187,7 +202,7 @@ class _Elaboration:
         ports = self._open(module, path, instance.parameters, scope)
         for at, value in self._by_position(instance.ports, [port.name for port in ports], "port", module).items():
             name, direction, nets, signed, _ = ports[at]
-            if direction == "input":
+            if direction in ("input", "inout"):
                 term = evaluator.term(value)
                 bits: Sequence[int] = evaluator.assigned(term, len(nets))
                 narrow = term.op and term.width < len(nets)
@@ -209,7 +224,7 @@ class _Elaboration:
         program = self._program
         children = {name: program.children[name] for name in program.reachable()}
         for name in children:
-            self._module(name)  # with "generate" a module may contain itself, and is then Yosys's job
+            self._module(name)  # with "generate" a module may contain itself, and is then slang's job
         try:
             order = list(TopologicalSorter(children).static_order())
         except CycleError as error:

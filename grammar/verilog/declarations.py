@@ -44,8 +44,6 @@ def declare_nets(evaluator: Evaluator, module: Module, first_line: int) -> dict[
     for line, declared, name, _ in module.nets:
         design.go_to(first_line + line)
         indices = declared.range and indices_of(evaluator, declared.range)
-        if declared.direction == "inout":
-            raise design.error(f'"{name}" is an inout port, and tri-state logic is not a boolean function', name)
         if name in scope.signals or (declared.direction and name in directions):
             raise design.error(f'"{name}" is declared twice', name)
         if shapes.setdefault(name, indices) != indices:

@@ -1,7 +1,7 @@
 """The netlist that both routes fill: it adds x values, clocks and limits to the shared resolver."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Final, NamedTuple
 
@@ -10,15 +10,33 @@ import numpy as np
 from reluc.grammar.netlist import Netlist
 from reluc.grammar.verilog.program import Program
 from reluc.grammar.verilog.unknowns import resolve_unknowns
-from reluc.ir.circuit import Circuit
+from reluc.ir.circuit import AND, Circuit
 from reluc.ir.errors import LimitError, RelucError
-from reluc.ir.logic import FALSE, Word
+from reluc.ir.logic import FALSE, TRUE, Word
 
 MAX_WIDTH: Final = 1 << 20  # of a net or an expression
 MAX_WORK: Final = 1 << 24  # bits of nets and of intermediate results, besides one for each character of the source
 NET_COST: Final = 3  # what a declared bit counts for, since it carries a name
 
+_CONSTANT_DEPTH = 4  # enough for the set and reset pins of a library's flip-flop
 _HIDDEN = "\0"  # starts the name of a net that is only there to be looked at once it is resolved
+_X_TEST = _HIDDEN + "?"  # the input that marks an AND node as a test for x among its other operands
+
+
+class _NeedsExactness(Exception):
+    """An x may reach something that tests for it."""
+
+
+def elaborate(build: Callable[[bool], Circuit]) -> Circuit:
+    """Call `build(exact)`, which fills and finishes a Design.
+
+    Following every x exactly takes time and hides the widths of values, and it matters only where an x may reach a
+    condition or a two-state variable. So a design is first built without it.
+    """
+    try:
+        return build(False)
+    except _NeedsExactness:
+        return build(True)
 
 
 class _FlipFlop(NamedTuple):
@@ -28,20 +46,23 @@ class _FlipFlop(NamedTuple):
 
 
 class Design(Netlist):
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, exact: bool = False) -> None:
         super().__init__(program.top.removeprefix("\\"), program.first_source)
         self.program = program
+        self.exact = exact
         self.program_line = 0
         self.unknown_literal: int | None = None
         self.signed_nets: dict[str, range] = {}  # the indices of each signed bus, in case it is state
-        self._work_left = MAX_WORK + len(program.text)
+        self.work_left = MAX_WORK + len(program.text)
         self._flip_flops: list[_FlipFlop] = []
-        self._must_be_known: dict[str, int] = {}  # hidden nets, with their lines
+        self._x_test: int | None = None
+        self._tests_for_x = False
+        self._taken_as_known: set[int] = set()
 
     @property
     def is_plain(self) -> bool:
         """Whether it has only gates and nets."""
-        return not (self.cells or self._flip_flops or self._must_be_known or self.unknown_literal)
+        return not (self.cells or self._flip_flops or self._tests_for_x or self.unknown_literal)
 
     def go_to(self, line: int) -> None:
         """Make this line of the program the present one."""
@@ -57,10 +78,10 @@ class Design(Netlist):
 
     def spend(self, bits: int) -> None:
         self.check_budget(bits)
-        self._work_left -= bits
+        self.work_left -= bits
 
     def check_budget(self, bits: int) -> None:
-        if bits > self._work_left:
+        if bits > self.work_left:
             raise self.limit_error(f"the design expands to more than {MAX_WORK:,} bits of nets and logic")
 
     def unknown(self) -> int:
@@ -69,10 +90,55 @@ class Design(Netlist):
             self.unknown_literal = self.input(_HIDDEN)
         return self.unknown_literal
 
-    def require_known(self, bits: Word) -> None:
-        """These bits are compared by ===, so an x among them would not be a don't-care."""
-        for bit in set(bits):
-            self._must_be_known[self._watch(bit)] = self.program_line
+    def take_as_known(self, bits: Word) -> None:
+        """What was just built is exact only if none of these bits is x."""
+        self._taken_as_known.update(bits)
+
+    def unknown_among(self, bits: Word) -> int:
+        """A literal that is 1 where one of these bits is x."""
+        if max(bits, default=FALSE) <= TRUE:
+            return FALSE
+        self._tests_for_x = True
+        return self._unknown_among(bits)
+
+    def _unknown_among(self, bits: Word) -> int:
+        if self.unknown_literal and self.unknown_literal in bits:
+            return TRUE
+        if not self.exact:
+            self._taken_as_known.update(bits)
+            return FALSE
+        if not (varying := [bit for bit in dict.fromkeys(bits) if bit > TRUE]):
+            return FALSE
+        self._x_test = self._x_test or self.input(_X_TEST)
+        return self.node(AND, (self._x_test, *varying))
+
+    def two_state(self, word: Word) -> list[int]:
+        """The word with 0 for x. A condition is read so too."""
+        made = {bit: self.and_(bit, self.unknown_among([bit]) ^ 1) for bit in dict.fromkeys(word)}
+        return [made[bit] for bit in word]
+
+    def spoilt_by(self, operands: Word, result: list[int]) -> list[int]:
+        """The result of arithmetic, all of which is x if any bit of an operand is."""
+        spoilt = self._unknown_among(operands)
+        if spoilt <= TRUE:
+            return [self.unknown()] * len(result) if spoilt else result
+        zero_or_x = self.and_(spoilt, self.unknown())
+        made = {bit: self.xor(bit, zero_or_x) for bit in dict.fromkeys(result)}
+        return [made[bit] for bit in result]
+
+    def constant_value(self, literal: int, depth: int = _CONSTANT_DEPTH) -> int | None:
+        """0 or 1, if the literal is tied to that through nets and a few AND gates."""
+        literal = self.origin(literal)
+        node = literal >> 1
+        if literal <= TRUE or not depth or self.ops[node] != AND:
+            return literal if literal <= TRUE else None
+        values = {
+            self.constant_value(read, depth - 1) for read in self.operands[self.starts[node] : self.starts[node + 1]]
+        }
+        return literal & 1 if FALSE in values else ~literal & 1 if values == {TRUE} else None
+
+    def is_x_test(self, operands: Word) -> bool:
+        return bool(operands) and operands[0] == self._x_test
 
     def input_port(self, name: str, indices: Sequence[int] | None, signed: bool) -> list[int]:
         return [self.input(name)] if indices is None else self.input_bus(name, indices, signed)
@@ -95,23 +161,26 @@ class Design(Netlist):
         return name
 
     def finish(self) -> Circuit:
+        in_doubt = []
+        if self.exact:
+            self.unknown()
+        elif self.unknown_literal and self._tests_for_x:
+            in_doubt = [self._watch(bit) for bit in self._taken_as_known]
         circuit = super().finish()
-        if not (self._flip_flops or self._must_be_known or self.unknown_literal):
+        if not (self._flip_flops or self.unknown_literal):
             return circuit
         nets = dict(zip(circuit.net_names, circuit.net_literals.tolist(), strict=True))
         watched = {name: nets.pop(name) for name in list(nets) if name.startswith(_HIDDEN)}
         circuit = replace(circuit, net_names=list(nets), net_literals=np.fromiter(nets.values(), np.int32, len(nets)))
-        unused = set()
-        if self.unknown_literal:
-            unused.add(position := circuit.interface.inputs.index(_HIDDEN))
+        hidden = {label: at for at, label in enumerate(circuit.interface.inputs) if label.startswith(_HIDDEN)}
+        unused = set(hidden.values())
         if self._flip_flops:
             unused |= _if_unread(circuit, self._clock_position(circuit, watched))
             circuit = _sign_state(_name_state(circuit, nets), self.signed_nets)
         if self.unknown_literal:
-            circuit, tainted = resolve_unknowns(circuit, position + 1)
-            for name, line in self._must_be_known.items():
-                if watched.get(name, FALSE) >> 1 in tainted:
-                    raise self.program.error("=== or !== may see an x here, which hardware cannot test for", line)
+            circuit, tainted = resolve_unknowns(circuit, hidden[_HIDDEN] + 1, hidden.get(_X_TEST, -2) + 1)
+            if any(watched.get(name, FALSE) >> 1 in tainted for name in in_doubt):
+                raise _NeedsExactness
         return _arrange_inputs(circuit, unused)
 
     def _clock_position(self, circuit: Circuit, watched: dict[str, int]) -> int:
@@ -120,7 +189,7 @@ class Design(Netlist):
         edges: dict[int, _FlipFlop] = {}
         for flip_flop in self._flip_flops:
             edge = watched.get(flip_flop.clock, FALSE)
-            if not 1 <= edge >> 1 <= len(labels) or labels[(edge >> 1) - 1] == _HIDDEN:
+            if not 1 <= edge >> 1 <= len(labels) or labels[(edge >> 1) - 1].startswith(_HIDDEN):
                 cause = f'the clock of "{flip_flop.label}" is not an input of the top module'
                 raise self.program.error(f"{cause}; gated and derived clocks cannot be compiled", flip_flop.line)
             edges.setdefault(edge, flip_flop)

@@ -6,11 +6,12 @@ spot and becomes a leaf. `terms.value_of` then goes down the rest with the width
 
 from reluc.grammar.verilog import operators
 from reluc.grammar.verilog.literals import INTEGER_WIDTH, literal
-from reluc.grammar.verilog.operators import is_constant, to_number, to_word
+from reluc.grammar.verilog.operators import is_constant, nonzero, to_number
 from reluc.grammar.verilog.scope import Scope, Signal
 from reluc.grammar.verilog.syntax import BeyondSubset, Expression, Walk, walk
 from reluc.grammar.verilog.terms import Term, chain, leaf, reduction, value_of
 from reluc.ir.errors import suggestion
+from reluc.ir.folding import constant_word
 from reluc.ir.logic import Word
 
 _COMPARISONS = {"==", "!=", "===", "!==", "<", "<=", ">", ">="}
@@ -121,7 +122,7 @@ class Evaluator:
                 terms.append((yield self._term(operand)))
             width, signed = max(term.width for term in terms), all(term.signed for term in terms)
             if op == "?:":
-                terms.append(leaf([design.or_(*(yield self._settled(operands[0])).bits)]))
+                terms.append(leaf([nonzero(design, (yield self._settled(operands[0])).bits)]))
             if op not in _COMPARISONS:
                 return Term(op, width, signed, terms)
             a = yield value_of(self.design, terms[0], width, signed, width)
@@ -130,7 +131,7 @@ class Evaluator:
         if op in ("&&", "||"):
             truths = []
             for operand in chain(expression):
-                truths.append(design.or_(*(yield self._settled(operand)).bits))
+                truths.append(nonzero(design, (yield self._settled(operand)).bits))
             return leaf([design.and_(*truths) if op == "&&" else design.or_(*truths)])
         return self._unary(op[1:], (yield self._settled(operands[0])).bits)
 
@@ -140,7 +141,7 @@ class Evaluator:
         if op == "$clog2":
             if not is_constant(bits):
                 raise self.design.error("$clog2 needs a constant", op)
-            return leaf(to_word(max(to_number(bits) - 1, 0).bit_length(), INTEGER_WIDTH), True)
+            return leaf(constant_word(max(to_number(bits) - 1, 0).bit_length(), INTEGER_WIDTH), True)
         return leaf([reduction(self.design, op, bits)])
 
     def _concatenation(self, expression: Expression, nested: bool = False) -> Walk[list[int]]:

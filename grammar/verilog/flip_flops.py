@@ -7,7 +7,7 @@ from reluc.ir.errors import RelucError
 
 _DECLARATION = re.compile(rf"\s*({SIMPLE_NAME})\s*\(([^()]*)\)\s*")
 _PIN = re.compile(rf"\s*(?:({SIMPLE_NAME})\s*=\s*)?(clock|q|qn|d|_)\s*")
-_PLAIN_HEADER = re.compile(rf"module\s++{NAME}\s*+\(([^;]*)\)\s*+;")
+_PLAIN_HEADER = re.compile(rf"(?:module|primitive)\s++{NAME}\s*+\(([^;]*)\)\s*+;")
 
 
 def flip_flop_name(declaration: str) -> str:

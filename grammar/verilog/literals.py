@@ -6,7 +6,8 @@ from typing import NamedTuple
 import gmpy2
 
 from reluc.grammar.verilog.design import MAX_WIDTH, Design
-from reluc.grammar.verilog.operators import to_word
+from reluc.grammar.verilog.syntax import BeyondSubset
+from reluc.ir.folding import constant_word
 from reluc.ir.logic import FALSE
 
 INTEGER_WIDTH = 32
@@ -27,23 +28,23 @@ def literal(design: Design, text: str) -> Literal:
     if text.startswith('"'):
         data = _ESCAPE.sub(_unescape, text[1:-1].encode()) or b"\0"
         design.check_width(8 * len(data))
-        return Literal(to_word(int.from_bytes(data, "big"), 8 * len(data)), False)
+        return Literal(constant_word(int.from_bytes(data, "big"), 8 * len(data)), False)
     spelling = "".join(text.replace("_", "").lower().split())
     based = _BASED.fullmatch(spelling)
     size, signed, base, digits = based.groups() if based else ("", "s", "d", spelling)
     if "z" in digits or "?" in digits:
-        raise design.error("z is a tri-state value, which is not a boolean function", text)
+        raise BeyondSubset("z", design.program_line, text)
     if not re.fullmatch(_DIGITS[base], digits):
         raise design.error(f'"{text[:40]}" has a digit that its base does not', text)
     design.check_width(len(digits))
     if base == "d" and digits != "x":
         number = int(gmpy2.mpz(digits, 10))
-        bits = to_word(number, number.bit_length() + (based is None))
+        bits = constant_word(number, number.bit_length() + (based is None))
     else:
         step = _DIGIT_BITS.get(base, 1)
         bits = []
         for digit in reversed(digits):
-            bits += [design.unknown()] * step if digit == "x" else to_word(int(digit, 16), step)
+            bits += [design.unknown()] * step if digit == "x" else constant_word(int(digit, 16), step)
     width = int(min(gmpy2.mpz(size, 10), MAX_WIDTH + 1)) if size else max(INTEGER_WIDTH, len(bits))
     if width == 0:
         raise design.error("a number cannot have 0 bits", text)

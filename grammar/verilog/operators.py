@@ -8,12 +8,17 @@ from collections.abc import Sequence
 from typing import Final
 
 import gmpy2
+import numpy as np
 
 from reluc.grammar.verilog.design import Design
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import CellKind
+from reluc.ir.folding import constant_word
 from reluc.ir.logic import FALSE, TRUE, Word
 
 _LONGEST_PADDING: Final = 64  # before a select's offset is subtracted by an adder instead
+_DIGITS = bytes.maketrans(b"\0\1", b"01")
+_X = 2  # in a table, beside 0 and 1
 
 
 def extend(word: Word, width: int, signed: bool = False) -> list[int]:
@@ -29,13 +34,9 @@ def is_constant(word: Word) -> bool:
     return max(word, default=FALSE) <= TRUE
 
 
-def to_word(number: int, width: int) -> list[int]:
-    return list(map(int, format(number & ((1 << width) - 1), f"0{width}b")[::-1][:width]))
-
-
 def to_number(word: Word, signed: bool = False) -> int:
     """The value of a constant word."""
-    return int("0" + "".join(map(str, reversed(word))), 2) - (word[-1] << len(word) if signed and word else 0)
+    return int(b"0" + bytes(word[::-1]).translate(_DIGITS), 2) - (word[-1] << len(word) if signed and word else 0)
 
 
 def trim(word: Word, fill: int = FALSE) -> list[int]:
@@ -66,7 +67,7 @@ def add(design: Design, words: Sequence[Word], width: int, constant: int = 0) ->
     constant += sum(to_number(word) for word in words if is_constant(word))
     terms = [list(word) for word in words if not is_constant(word)]
     if constant % (1 << width) or not terms:
-        terms.append(to_word(constant, width))
+        terms.append(constant_word(constant, width))
     if len(terms) == 1:
         return terms[0]
     least, most = zip(*map(_span, terms), strict=True)
@@ -82,7 +83,7 @@ def negate_if(design: Design, condition: int, word: Word) -> list[int]:
 def multiply(design: Design, a: Word, b: Word) -> list[int]:
     width = len(a)
     if is_constant(a) and is_constant(b):
-        return to_word(to_number(a) * to_number(b), width)
+        return constant_word(to_number(a) * to_number(b), width)
     for word, factor in ((a, b), (b, a)):
         if is_constant(factor) and sum(factor) <= 1:
             return extend([FALSE] * factor.index(TRUE) + list(word) if any(factor) else [], width)
@@ -100,7 +101,7 @@ def divide(design: Design, a: Word, b: Word, signed: bool, remainder: bool) -> l
     if is_constant(divisor) and sum(divisor) == 1:
         result = dividend[: len(divisor) - 1] if remainder else dividend[len(divisor) - 1 :]
     elif is_constant(dividend) and is_constant(divisor):
-        result = to_word(int(gmpy2.t_divmod(to_number(dividend), to_number(divisor))[remainder]), len(dividend))
+        result = constant_word(int(gmpy2.t_divmod(to_number(dividend), to_number(divisor))[remainder]), len(dividend))
     else:
         size = max(len(dividend), len(divisor))
         design.spend(size * size)
@@ -113,10 +114,10 @@ def divide(design: Design, a: Word, b: Word, signed: bool, remainder: bool) -> l
 
 def power(design: Design, base: Word, exponent: Word, signed: bool, signed_exponent: bool) -> list[int]:
     width = len(base)
-    result = one = to_word(1, width)
+    result = one = constant_word(1, width)
     negative = exponent[-1] if signed_exponent else FALSE
     digits = trim(exponent[:-1] if signed_exponent else exponent)
-    if list(base) == to_word(2, width):
+    if list(base) == constant_word(2, width):
         result = shift_left(design, one, digits)
     else:
         square = list(base)
@@ -155,12 +156,25 @@ def choose(design: Design, condition: int, if_true: Word, if_false: Word) -> lis
 
 
 def equal(design: Design, a: Word, b: Word) -> int:
-    pairs = [pair for pair in dict.fromkeys(zip(a, b, strict=True)) if pair[0] != pair[1]]
-    if any(map(is_constant, pairs)):
+    """One cell on the whole words, less their extension."""
+    pairs = list(zip(a, b, strict=True))
+    if (FALSE, TRUE) in pairs or (TRUE, FALSE) in pairs:
         return FALSE
-    if len(pairs) < 2:
-        return design.xor(*pairs[0]) ^ 1 if pairs else TRUE
+    while pairs and (max(pairs[-1]) <= TRUE or pairs[-2:-1] == pairs[-1:]):
+        pairs.pop()
+    if len(varying := {pair for pair in pairs if max(pair) > TRUE}) < 2:
+        return design.xor(*varying.pop()) ^ 1 if varying else TRUE
     return design.cell(CellKind.EQUAL, list(zip(*pairs, strict=True)), 1)[0]
+
+
+def identical(design: Design, a: Word, b: Word) -> int:
+    """===, for which x is a value like 0 and 1."""
+    unknown = [[design.unknown_among([bit]) for bit in word] for word in (a, b)]
+    return design.and_(equal(design, design.two_state(a), design.two_state(b)), equal(design, *unknown))
+
+
+def nonzero(design: Design, word: Word) -> int:
+    return design.or_(*word) if len(word) < 3 else equal(design, word, [FALSE] * len(word)) ^ 1
 
 
 def less(design: Design, a: Word, b: Word, signed: bool) -> int:
@@ -179,13 +193,11 @@ def less(design: Design, a: Word, b: Word, signed: bool) -> int:
 
 
 def compare(design: Design, operator: str, a: Word, b: Word, signed: bool) -> int:
-    if operator in ("===", "!=="):
-        design.require_known([*a, *b])
     if operator[0] in "=!":
-        return equal(design, a, b) ^ (operator[0] == "!")
+        return (identical if len(operator) == 3 else equal)(design, a, b) ^ (operator[0] == "!")
     if operator in (">", "<="):
         a, b = b, a
-    return less(design, a, b, signed) ^ operator.endswith("=")
+    return design.spoilt_by([*a, *b], [less(design, a, b, signed) ^ operator.endswith("=")])[0]
 
 
 def shift_right(design: Design, data: Word, amount: Word, fill: int, width: int) -> list[int]:
@@ -203,30 +215,82 @@ def shift_left(design: Design, data: Word, amount: Word) -> list[int]:
     return extend(shift_right(design, data[:reach][::-1], amount, FALSE, reach)[::-1], len(data))
 
 
-def window(
-    design: Design, data: Word, first: int, index: Word, signed: bool, width: int, outside: int | None = None
-) -> list[int]:
-    """Bits `index` to `index + width - 1` of data whose first bit has the number `first`. Beyond it they are
-    `outside`, or else x."""
+def window(design: Design, data: Word, first: int, index: Word, signed: bool, width: int) -> list[int]:
+    """Bits `index` to `index + width - 1` of data whose first bit has the number `first`. Beyond it they are x."""
+    if width == 1:
+        return element(design, [[bit] for bit in data], first, index, signed)
+    # The first window that touches the data starts `width - 1` bits before it.
+    amount, padding = _from_zero(design, index, signed, first, len(data), width - 1)
+    reach = to_number([int(bit != FALSE) for bit in amount]) + width
+    data = [*[design.unknown()] * padding, *data] if padding else data
+    fill = design.unknown() if reach > len(data) else FALSE
+    return design.spoilt_by(index, shift_right(design, data[:reach], amount, fill, width))
 
-    def fill() -> int:
-        return design.unknown() if outside is None else outside
 
+def element(design: Design, words: Sequence[Word], first: int, index: Word, signed: bool) -> list[int]:
+    """The word at `index`, where the first has the number `first`; or x. Constant words make a table."""
+    width = len(words[0])
+    place, padding = _from_zero(design, index, signed, first, len(words), 0)
+    reach = to_number([int(bit != FALSE) for bit in place]) + 1
+    words = ([*[[design.unknown()] * width] * padding, *words] if padding else words)[:reach]
+    low = place[: (len(words) - 1).bit_length()]
+    if not low:
+        chosen = list(words[0])
+    elif width > 1 and (rows := constant_rows(design, words)) is not None:
+        chosen = look_up(design, low, np.pad(rows, ((0, (1 << len(low)) - len(rows)), (0, 0))))
+    else:
+        design.spend(len(words) * width)
+        chosen = design.cell(CellKind.SELECT, [low, *words], width)
+    if reach > len(words):
+        size = max(len(place), len(words).bit_length())
+        chosen = unknown_unless(
+            design, less(design, extend(place, size), constant_word(len(words), size), False), chosen
+        )
+    return design.spoilt_by(index, chosen)
+
+
+def _from_zero(design: Design, index: Word, signed: bool, first: int, count: int, lead: int) -> tuple[list[int], int]:
+    """An unsigned index for `count` items, and how many x items must come before them for it."""
     signed = signed and index[-1] != FALSE
-    if signed or not 0 <= first <= _LONGEST_PADDING:
-        # Move the first window that touches the data to 0, in so many bits that those before it wrap to far past it.
-        size = max(len(index), (abs(first) + len(data) + width).bit_length()) + 2
-        index, first = add(design, [extend(index, size, signed)], size, width - 1 - first), width - 1
-    index = trim(index)
-    reach = to_number([int(bit != FALSE) for bit in index]) + width
-    if first:
-        data = [*[fill()] * first, *data]
-    data = data[: min(reach, len(data))]
-    if width > 1 or not index:
-        return shift_right(design, data, index, fill() if reach > len(data) else FALSE, width)
-    low = index[: max(1, (len(data) - 1).bit_length())]
-    chosen = design.cell(CellKind.SELECT, [low, *([bit] for bit in data)], 1)
-    if reach <= len(data):
-        return chosen
-    size = max(len(index), len(data).bit_length())
-    return choose(design, less(design, extend(index, size), to_word(len(data), size), False), chosen, [fill()])
+    if not signed and 0 <= first <= _LONGEST_PADDING:
+        return trim(index), first
+    # In so many bits, an index before the data wraps to far past it.
+    size = max(len(index), (abs(first) + count + lead + 1).bit_length()) + 2
+    return trim(add(design, [extend(index, size, signed)], size, lead - first)), lead
+
+
+def constant_rows(design: Design, words: Sequence[Word]) -> Array | None:
+    """The words as rows for `look_up`, if each bit is 0, 1 or x."""
+    allowed = {FALSE, TRUE, design.unknown_literal}
+    return np.minimum(words, _X).astype(np.uint8) if all(map(allowed.issuperset, words)) else None
+
+
+def look_up(design: Design, index: Word, rows: Array) -> list[int]:
+    picks = [bit if bit <= TRUE else slice(None) for bit in reversed(index)]
+    rows = rows.reshape(*[2] * len(index), -1)[tuple(picks)].reshape(-1, rows.shape[1])
+    index = [bit for bit in index if bit > TRUE]
+
+    def table(columns: Array) -> list[int]:
+        return design.table(index, columns) if index else columns[:, 0].astype(int).tolist()
+
+    values = table((rows == TRUE).T)
+    if not (rows == _X).any():
+        return values
+    patterns, pattern_of = np.unique((rows == _X).T, axis=0, return_inverse=True)
+    masks = table(patterns)
+    return [design.mux(masks[at], design.unknown(), value) for at, value in zip(pattern_of, values, strict=True)]
+
+
+def decode(design: Design, index: Word, signed: bool, values: range) -> list[tuple[int, int]]:
+    """Each of these values that the index can have, with the literal that says it has. An unknown index has none."""
+    index = [*trim(index, index[-1]), index[-1]] if signed else trim(index)
+    found = [(0, design.unknown_among(index) ^ 1)]
+    for place in reversed(range(len(index))):
+        weight = -(1 << place) if signed and place == len(index) - 1 else 1 << place
+        found = [
+            (least, design.and_(condition, bit))
+            for start, condition in found
+            for least, bit in ((start, index[place] ^ 1), (start + weight, index[place]))
+            if bit != FALSE and least < values.stop and least + (1 << place) > values.start
+        ]
+    return [(value, condition) for value, condition in found if condition != FALSE and value in values]

@@ -33,20 +33,7 @@ _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for op
 
 _WORD = r"(?<![\w$\\])(?:{})(?![\w$])"
 _DRIVEN_WIRE = re.compile(rf"(?<![^\s;])wire(\s++)({NAME})")
-_BEHAVIOUR = re.compile(_WORD.format("generate|genvar|function|task|for|case[xz]?"))
-_PROCESS = re.compile(_WORD.format("always|initial"))
-_FOR_YOSYS = {
-    _WORD.format(
-        r"always\w*|initial|case[xz]?|generate|genvar|for|if|function|task|defparam|integer|real|time|specparam"
-        r"|logic|bit|byte|int|longint|shortint|var|typedef|enum|struct|import|inside|assert|assume|\$\w+"
-    ): '"{}"',
-    rf"\b(?:reg|wire|input|output)\b[^;=]{{0,200}}?(?<![\w$])(?!(?:reg|wire|input|output|signed)\b)({NAME})\s*+\[": (
-        'the array "{}"'
-    ),
-    r"\]\s*+\[": "a select of a select",
-    r"'[01xz{(]|::|\.\*": '"{}"',
-    rf"[(,]\s*+(\.{NAME})\s*+[,)]": 'the port shorthand "{}"',
-}
+_BEHAVIOUR = re.compile(_WORD.format(r"always\w*|initial|generate|genvar|function|task|logic|typedef|import"))
 _FILE_LEVEL_WORDS = {"package", "import", "typedef", "interface", "function", "task", "parameter", "localparam"}
 _STATEMENT_WORDS = [
     "assign",
@@ -83,9 +70,8 @@ def explain_outside(program: Program, line: int, text: str) -> Exception:
     """What to make of text that is in no module."""
     at = len(text) - len(text.lstrip())
     line, word = line + text.count("\n", 0, at), text[at:].split(None, 1)[0][:40]
-    if word in _FILE_LEVEL_WORDS:
-        return BeyondSubset(f'"{word}" outside a module', line, word)
-    return program.error(f'"{word}" is outside any module{suggestion(word, ["module"])}', line, word)
+    mistake = program.error(f'"{word}" is outside any module{suggestion(word, ["module"])}', line, word)
+    return BeyondSubset(f'"{word}" outside a module', line, word, None if word in _FILE_LEVEL_WORDS else mistake)
 
 
 def _try(text: str) -> Any:
@@ -103,7 +89,7 @@ def _parse(program: Program, mark: str, text: str, line: int) -> Any:
 
 
 def _explain(program: Program, text: str, first_line: int, at: int, error: UnexpectedInput) -> Exception:
-    """Whether the parser met a mistake, or Verilog that is not for it."""
+    """Whatever the parser does not take may yet be Verilog, so slang has the last word."""
 
     def line_of(position: int) -> int:
         return first_line + text.count("\n", 0, position)
@@ -111,11 +97,7 @@ def _explain(program: Program, text: str, first_line: int, at: int, error: Unexp
     start, end = text.rfind(";", 0, at) + 1, text.find(";", at) % (len(text) + 1)
     if found := SWITCH.search(text, start, end):
         return program.switch_error(found[0], line_of(found.start()))
-    for pattern, construct in _FOR_YOSYS.items():
-        if found := re.compile(pattern).search(text, start, end):
-            word = found[found.lastindex or 0]
-            return BeyondSubset(construct.format(word), line_of(found.start()), word)
-    if found := _BEHAVIOUR.search(text) or _PROCESS.search(text, 0, at):
+    if found := _BEHAVIOUR.search(text):
         return BeyondSubset(f'"{found[0]}"', line_of(found.start()), found[0])
 
     word = re.compile(rf"{NAME}|\S?").match(text, at)
@@ -127,7 +109,8 @@ def _explain(program: Program, text: str, first_line: int, at: int, error: Unexp
         cause = f'syntax error after "{first_word}"{hint}'
     elif "SEMICOLON" in expected and text[start:at].rstrip(" \t").endswith("\n"):
         cause += '; is a ";" missing before it?'
-    return program.error(cause, line_of(at), column=at - text.rfind("\n", 0, at))
+    mistake = program.error(cause, line_of(at), column=at - text.rfind("\n", 0, at))
+    return BeyondSubset(f'"{word[0][:40]}"', line_of(at), word[0], mistake)
 
 
 @cache

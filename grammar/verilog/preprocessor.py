@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import Source
-from reluc.grammar.verilog.syntax import SIMPLE_NAME
+from reluc.grammar.verilog.syntax import FULL_CASE, SIMPLE_NAME
 from reluc.ir.errors import LimitError, RelucError, suggestion
 
 MAX_NESTING: Final = 200  # of macros and included files
@@ -24,6 +24,7 @@ _IGNORED = re.compile(
     rf"|//[^\n]*+|/\*.*?\*/|\(\*(?:[^*\"]++|{_STRING}|\*(?!\)))*+\*\)",
     re.DOTALL,
 )
+_FULL_CASE = re.compile(r"(?:\(\*|/[/*]\s*+(?:synopsys|synthesis|pragma)\b)(?s:.*?)\bfull_case\b(?!\s*+=\s*+0)")
 _DIRECTIVE = re.compile(rf"`({SIMPLE_NAME})?")
 _MACRO_NAME = re.compile(rf"[ \t]*+({SIMPLE_NAME})")
 _DEFINITION = re.compile(
@@ -89,6 +90,7 @@ class Preprocessor:
         self._expansion = 0
 
     def run(self, sources: Sequence[Source]) -> str:
+        """The text of these sources, and of those of earlier calls."""
         for source in sources:
             self._frames.append(_Frame(source.text, source, 1, True))
             self._start_stretch()
@@ -133,7 +135,10 @@ class Preprocessor:
             if frame.is_file and self._frames:
                 self._start_stretch()
         elif frame.text[frame.at] != "`":
-            self._take(frame, _IGNORED, f"this {'comment' if frame.text[frame.at] == '/' else 'attribute'} never ends")
+            what = "comment" if frame.text[frame.at] == "/" else "attribute"
+            ignored = self._take(frame, _IGNORED, f"this {what} never ends")[0]
+            if self._active and "translate_off" not in ignored and _FULL_CASE.match(ignored):
+                self._pieces[-1] = self._pieces[-1][: self._pieces[-1].rfind("\n") + 1] + FULL_CASE
         elif (name := self._directive_name(frame)) in _CONDITIONALS:
             self._conditional(frame, name)
         elif self._active:

@@ -3,15 +3,17 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from reluc.grammar.options import ReadOptions
 from reluc.grammar.source import Source
 from reluc.grammar.verilog.flip_flops import flip_flop_module, flip_flop_name
+from reluc.grammar.verilog.liberty import Library
 from reluc.grammar.verilog.preprocessor import Preprocessor, Stretch
 from reluc.grammar.verilog.syntax import NAME, identifier
+from reluc.grammar.verilog.vendors import vendor_hint, vendor_sources
 from reluc.ir.errors import RelucError, suggestion
 
 _START = re.compile(rf"(?<![^\s;])(?:macro)?(module|primitive)\s++(?:(?:automatic|static)\s++)?({NAME})")
@@ -20,6 +22,7 @@ _END = {
 }
 _INSTANTIATED = re.compile(rf"(?<![^\s;)])({NAME})\s*+(?:#|{NAME}\s*+[(\[])|\)\s*+,\s*+{NAME}\s*+\(")
 _NO_PORTS = re.compile(rf"\w+\s++{NAME}\s*+(?:\(\s*+\)\s*+)?;")
+_SUPPLY_PIN = re.compile(r"V(?:DD|SS|CC|PWR|GND|P[BW]|N[BW]|B[BP])\w*|GND", re.IGNORECASE)
 _NAMES_SHOWN = 8
 
 
@@ -36,19 +39,31 @@ class Program:
         self.text = preprocessor.run(sources)
         self.first_source = sources[0]
         self.modules: dict[str, ModuleText] = {}
-        self.primitives: set[str] = set()
+        self.primitives: dict[str, ModuleText] = {}
         self.outside: list[ModuleText] = []  # text between modules, such as packages
         self._stretches = preprocessor.stretches
         self._implicit_nets = preprocessor.implicit_nets
         self._declared_cells = {flip_flop_name(declaration): declaration for declaration in options.flip_flops}
-        self._split()
+        self._split(0, is_library=False)
+        own = [name for name in self.modules if name not in self._declared_cells]
+        if options.cells:
+            end, self.text = len(self.text), preprocessor.run(vendor_sources(options.cells))
+            self._split(end, is_library=True)
+        self._last_line = self.text.count("\n") + 1
+        for name, cell in Library(options.liberty).cells.items():
+            if identifier("\\" + name) not in own:
+                self._add(identifier("\\" + name), cell.verilog(), cell.source, cell.line)
         for name, declaration in self._declared_cells.items():
-            line = self.text.count("\n") + 2
-            text = flip_flop_module(declaration, self.modules[name].text if name in self.modules else "")
-            self._stretches.append(Stretch(line, Source("--flip-flop", declaration.encode()), 1))
-            self.modules[name] = ModuleText(line, text)
-            self.text += "\n" + text
-        self.top = self._find_top(options.top)
+            replaced = self.primitives.pop(name, None) or self.modules.get(name)
+            text = flip_flop_module(declaration, replaced.text if replaced else "")
+            self._add(name, text, Source("--flip-flop", declaration.encode()), 1)
+        self.top = self._find_top(options.top, own)
+
+    def _add(self, name: str, text: str, source: Source, source_line: int) -> None:
+        """Define a module by one more line."""
+        self._last_line += 1
+        self._stretches.append(Stretch(self._last_line, source, source_line))
+        self.modules[name] = ModuleText(self._last_line, text)
 
     def locate(self, line: int) -> tuple[Source, int]:
         stretch = self._stretches[max(0, bisect_right(self._stretches, line, key=lambda found: found.line) - 1)]
@@ -71,12 +86,11 @@ class Program:
 
     def undefined_error(self, name: str, line: int, others: Sequence[str] = ()) -> RelucError:
         shown = name.removeprefix("\\")
-        if name in self.primitives:
-            cause = f'"{shown}" is a user-defined primitive, which cannot be compiled{flip_flop_hint(shown)}'
-        elif hint := suggestion(name, [*self.modules, *others]):
+        vendors = vendor_hint(shown)
+        if not vendors and (hint := suggestion(name, [*self.modules, *others])):
             cause = f'module "{shown}" is not defined{hint}'
         else:
-            cause = f'module "{shown}" is not defined; add its file, or its library with --liberty'
+            cause = f'module "{shown}" is not defined; add its file{vendors}, or its library with --liberty'
             cause += flip_flop_hint(shown)
         return self.error(cause, line, shown)
 
@@ -92,20 +106,24 @@ class Program:
                     found[name][child] += 1
         return found
 
-    def reachable(self) -> list[str]:
-        """The top module and those under it."""
-        found, seen = [self.top], {self.top}
+    def reachable(self, *others: str) -> list[str]:
+        """The top module, these others, and those under them."""
+        found, seen = [self.top, *others], {self.top, *others}
         for name in found:
             found += (fresh := [child for child in self.children[name] if child not in seen])
             seen.update(fresh)
         return found
 
-    def _split(self) -> None:
-        at, line = 0, 1
+    def has_ports(self, name: str) -> bool:
+        return not _NO_PORTS.match(self.modules[name].text)
+
+    def _split(self, at: int, is_library: bool) -> None:
+        """A library gives only the modules that are not defined yet."""
+        line = 1 + self.text.count("\n", 0, at)
         while True:
             start = _START.search(self.text, at)
             gap = self.text[at : start.start() if start else None]
-            if gap.replace(";", "").strip():
+            if gap.replace(";", "").strip() and not is_library:
                 self.outside.append(ModuleText(line, gap))
             line += gap.count("\n")
             if not start:
@@ -113,18 +131,15 @@ class Program:
             kind, name = start[1], identifier(start[2])
             if not (end := _END[kind].search(self.text, start.end())):
                 raise self.error(f'{kind} "{name}" has no "end{kind}"', line, name)
-            if name in self.modules and name not in self._declared_cells:
+            if name in self.modules and name not in self._declared_cells and not is_library:
                 source, first = self.locate(self.modules[name].line)
                 raise self.error(f'module "{name}" is defined twice: here, and at {source.name}:{first}', line, name)
-            if kind == "module":
-                self.modules[name] = ModuleText(line, self.text[start.start() : end.start()] + "endmodule")
-            else:
-                self.primitives.add(name)
+            definitions = self.modules if kind == "module" else self.primitives
+            definitions.setdefault(name, ModuleText(line, f"{self.text[start.start() : end.start()]}end{kind}"))
             line += self.text.count("\n", start.start(), end.end())
             at = end.end()
 
-    def _find_top(self, asked: str | None) -> str:
-        own = [name for name in self.modules if name not in self._declared_cells]
+    def _find_top(self, asked: str | None, own: list[str]) -> str:
         if not own:
             raise self.first_source.error("there is no module in the Verilog source")
         if asked:
@@ -133,7 +148,7 @@ class Program:
                     return name
             raise self.first_source.error(f'there is no module "{asked}"{suggestion(asked, own) or _listing(own)}')
         # A module without ports is a test bench, and what it instantiates may still be the top.
-        designs = [name for name in own if not _NO_PORTS.match(self.modules[name].text)] or own
+        designs = [name for name in own if self.has_ports(name)] or own
         if len(designs) == 1:
             return designs[0]
         used = {child for name in designs for child in self.children[name] if child != name}
@@ -145,6 +160,15 @@ class Program:
 
 def flip_flop_hint(name: str) -> str:
     return f"; if \"{name}\" is a D flip-flop, list its pins in order, as in --flip-flop '{name}(clock,q,d)'"
+
+
+def is_physical_only(pins: Iterable[str | None]) -> bool:
+    """Whether an instance with these connections is a tap or filler cell, which needs no definition."""
+    return all(pin and _SUPPLY_PIN.fullmatch(pin) for pin in pins)
+
+
+def inout_cause(port: str) -> str:
+    return f'the inout port "{port}" is in use, and tri-state logic is not a boolean function'
 
 
 def narrow_connection_cause(port: str) -> str:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Generator, Sequence
 from typing import Any, Final, NamedTuple
 
+from reluc.ir.errors import RelucError
+
 SIMPLE_NAME: Final = r"[A-Za-z_][A-Za-z0-9_$]*+"
 NAME: Final = rf"(?:{SIMPLE_NAME}|\\\S++)"
 
 GATES: Final = frozenset({"and", "nand", "or", "nor", "xor", "xnor", "buf", "not"})
-SWITCH: Final = re.compile(
-    r"\b(?:r?[npc]mos|r?tran(?:if[01])?|(?:buf|not)if[01]|pull(?:up|down)|tri(?:[01]|reg|and|or)|wand|wor|highz[01])\b"
-)
+SWITCH: Final = re.compile(r"\b(?:r?[npc]mos|r?tran(?:if[01])?|tri(?:reg|and|or)|wand|wor|highz[01])\b")
+THREE_STATE: Final = re.compile(r"(?:buf|not)if[01]|pull(?:up|down)")
+FULL_CASE: Final = "/*full_case*/"  # all that the preprocessor leaves of attributes and comments
 
 _NEEDLESS_ESCAPE = re.compile(rf"\\(?!(?:{'|'.join(sorted(GATES))})$){SIMPLE_NAME}")
 
@@ -21,10 +23,10 @@ def identifier(spelling: str) -> str:
 
 
 class BeyondSubset(Exception):
-    """Verilog that is Yosys's job."""
+    """Verilog that is slang's job. With a `mistake`, it is more likely an error, and that describes it best."""
 
-    def __init__(self, construct: str, line: int, word: str = "") -> None:
-        self.construct, self.line, self.word = construct, line, word
+    def __init__(self, construct: str, line: int, word: str = "", mistake: RelucError | None = None) -> None:
+        self.construct, self.line, self.word, self.mistake = construct, line, word, mistake
 
 
 class Expression(NamedTuple):

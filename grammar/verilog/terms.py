@@ -28,7 +28,11 @@ def value_of(design: Design, term: Term, width: int, signed: bool, wanted: int) 
     op, operands = term.op, term.operands
     design.spend(wanted)
     if not op:
+        if wanted < len(term.bits):
+            design.take_as_known(term.bits)
         return extend(term.bits, wanted, signed or term.extends_top)
+    if design.exact and wanted < width and op in ("+", "-", "u-", "*"):  # an x in a high bit spoils the low ones
+        return (yield value_of(design, term, width, signed, width))[:wanted]
     if op in ("+", "-", "u-"):
         return (yield _sum(design, term, width, signed, wanted))
     if op in ("&", "|", "^", "~^"):
@@ -47,23 +51,24 @@ def value_of(design: Design, term: Term, width: int, signed: bool, wanted: int) 
     if op == "u~":
         return invert(a)
     if op in ("<<", "<<<"):
-        return operators.shift_left(design, a, operands[1].bits)
+        return design.spoilt_by(operands[1].bits, operators.shift_left(design, a, operands[1].bits))
     if op in (">>", ">>>"):
         fill = a[-1] if signed and op == ">>>" else FALSE
-        return operators.shift_right(design, a, operands[1].bits, fill, wanted)
+        return design.spoilt_by(operands[1].bits, operators.shift_right(design, a, operands[1].bits, fill, wanted))
     if op == "**":
-        return operators.power(design, a, operands[1].bits, signed, operands[1].signed)[:wanted]
+        power = operators.power(design, a, operands[1].bits, signed, operands[1].signed)
+        return design.spoilt_by([*a, *operands[1].bits], power[:wanted])
     b = yield value_of(design, operands[1], width, signed, size)
     if op == "?:":
         return operators.choose(design, condition, a, b)
     if op == "*":
-        return operators.multiply(design, a, b)
-    return operators.divide(design, a, b, signed, op == "%")[:wanted]
+        return design.spoilt_by(a + b, operators.multiply(design, a, b))
+    return design.spoilt_by(a + b, operators.divide(design, a, b, signed, op == "%")[:wanted])
 
 
 def _sum(design: Design, term: Term, width: int, signed: bool, wanted: int) -> Walk[list[int]]:
     """Additions and subtractions in one context wrap at one width, so they make one cell."""
-    words, subtractions = [], 0
+    words, subtractions, bits = [], 0, []
     pending = [(term, False)]
     while pending:
         part, negated = pending.pop()
@@ -74,7 +79,8 @@ def _sum(design: Design, term: Term, width: int, signed: bool, wanted: int) -> W
             word = yield value_of(design, part, width, signed, wanted)
             words.append(invert(word) if negated else word)
             subtractions += negated
-    return operators.add(design, words, wanted, subtractions)
+            bits += word
+    return design.spoilt_by(bits, operators.add(design, words, wanted, subtractions))
 
 
 def chain[Tree: (Expression, Term)](root: Tree) -> list[Tree]:
@@ -91,5 +97,5 @@ def chain[Tree: (Expression, Term)](root: Tree) -> list[Tree]:
 
 def reduction(design: Design, operator: str, bits: Word) -> int:
     """A unary operator that gives one bit."""
-    gate = {"&": design.and_, "^": design.xor}.get(operator[-1], design.or_)
-    return gate(*bits) ^ (operator[0] in "~!")
+    gate = {"&": design.and_, "^": design.xor}.get(operator[-1])
+    return (gate(*bits) if gate else operators.nonzero(design, bits)) ^ (operator[0] in "~!")

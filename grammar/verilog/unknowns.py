@@ -2,7 +2,8 @@
 
 Each node gets a value, and a literal that is 1 only where Verilog's own rules make the node x. Any value is right
 there, so an x becomes 0 or whatever saves a gate. Elsewhere the value does not depend on that choice, or Verilog's
-is x as well. Arithmetic on an x is x by the standard; here it just has some value, which is always safe.
+is x as well. Arithmetic on an x is x by the standard; unless `Design.spoilt_by` has added gates that say so, it
+just has some value here, which is safe as long as nothing tests for x.
 """
 
 from dataclasses import replace
@@ -14,8 +15,11 @@ from reluc.ir.logic import FALSE, TRUE, Word
 from reluc.ir.node_builder import NodeBuilder
 
 
-def resolve_unknowns(circuit: Circuit, x_node: int) -> tuple[Circuit, set[int]]:
-    """The circuit in which nothing reads the input `x_node`, and the old nodes that it may have reached."""
+def resolve_unknowns(circuit: Circuit, x_node: int, test_node: int) -> tuple[Circuit, set[int]]:
+    """The circuit in which nothing reads the input `x_node`, and the old nodes that it may have reached.
+
+    An AND node whose first operand is the input `test_node` stands for "one of the other operands is x".
+    """
     builder = NodeBuilder()
     values = [FALSE, *(builder.input(label) for label in circuit.interface.inputs)]
     unknown = [FALSE] * circuit.nodes
@@ -33,6 +37,8 @@ def resolve_unknowns(circuit: Circuit, x_node: int) -> tuple[Circuit, set[int]]:
             cell = circuit.cells[node]
             bits, unknown[node + 1 : node + 1 + cell.width] = _cell(builder, cell, reads, masks)
             values += [-1, *bits]
+        elif literals[0] >> 1 == test_node:
+            values.append(builder.or_(*masks))
         else:
             value, unknown[node] = _gate(builder, op, reads, masks)
             values.append(value)
@@ -52,7 +58,7 @@ def _gate(builder: NodeBuilder, op: int, reads: Word, masks: Word) -> tuple[int,
         if mask != FALSE:
             mask = builder.and_(mask, *map(builder.or_, reads, masks, strict=True))  # a known 0 decides the gate
         return builder.and_(*reads), mask
-    select, if_one, if_zero = reads
+    _, if_one, if_zero = reads
     value = if_zero if masks[1] == TRUE else if_one if masks[2] == TRUE else builder.mux(*reads)
     return value, _choice_mask(builder, reads, masks)
 
@@ -69,6 +75,10 @@ def _choice_mask(builder: NodeBuilder, reads: Word, masks: Word) -> int:
 def _cell(builder: NodeBuilder, cell: Cell, reads: Word, masks: Word) -> tuple[list[int], list[int]]:
     """Cells that only move bits move their x values too."""
     words, mask_words = cell.words(reads), cell.words(masks)
+    if any(masks) and cell.kind == CellKind.EQUAL:
+        pairs = zip(*words, *mask_words, strict=True)
+        differ = builder.or_(*(builder.and_(builder.xor(a, b), a_x ^ 1, b_x ^ 1) for a, b, a_x, b_x in pairs))
+        return builder.cell(cell.kind, words, 1), [builder.and_(builder.or_(*masks), differ ^ 1)]
     if not any(masks) or cell.kind not in (CellKind.SELECT, CellKind.SHIFT):
         return builder.cell(cell.kind, words, cell.width, cell.table), [FALSE] * cell.width
     if cell.kind == CellKind.SELECT and cell.word_widths == (1, cell.width, cell.width):

@@ -1,23 +1,15 @@
-"""Behavioural Verilog, SystemVerilog and Liberty cells, through Yosys."""
-
-import os
-import signal
-import subprocess
-import sys
-import time
-from pathlib import Path
+"""Behavioural Verilog, SystemVerilog and Liberty cells."""
 
 import numpy as np
 import pytest
 from helpers import EXAMPLES, all_vectors, needs_program
-from verilog_tools import X, icarus, mixed_vectors, needs_pyosys, read_text, run_steps, three_valued, wrong_outputs
+from verilog_tools import X, icarus, mixed_vectors, read_text, run_steps, three_valued, wrong_outputs
 
 from reluc.grammar.formats import read
 from reluc.ir.circuit import CellKind
 from reluc.ir.errors import RelucError
 from reluc.ir.simulate import evaluate
 
-pytestmark = needs_pyosys
 needs_icarus = needs_program("iverilog")
 
 BEHAVIOURAL = """
@@ -47,7 +39,7 @@ def kinds(circuit):
 @needs_icarus
 def test_always_case_generate_and_functions():
     circuit = read_text(BEHAVIOURAL)
-    assert circuit.reader == "yosys"
+    assert circuit.reader == "slang"
     assert {CellKind.SUM, CellKind.SELECT} <= kinds(circuit)
     assert wrong_outputs(BEHAVIOURAL, circuit, all_vectors(10)) == []
 
@@ -152,7 +144,7 @@ def test_a_broken_library_is_cited(tmp_path):
         read_text("module m(input a, output y); A u(y); endmodule", liberty=[str(tmp_path / "bad.lib")])
 
 
-def test_names_never_reach_a_yosys_command(tmp_path, monkeypatch):
+def test_a_name_stays_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name = "m;write_json;#"
     circuit = read_text(f"module \\{name} (input a, output y); assign y = a; endmodule", ".sv", top=name)
@@ -163,19 +155,3 @@ def test_the_example_at_another_size():
     circuit = read(EXAMPLES / "priority_encoder.v", parameters={"N": 5})
     positions = evaluate(circuit, all_vectors(5))[:, :3] @ [1, 2, 4]
     assert positions.tolist() == [max(0, value.bit_length() - 1) for value in range(32)]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the child process in /proc")
-def test_an_interrupt_ends_an_endless_elaboration(tmp_path):
-    (tmp_path / "endless.v").write_text(
-        "module m(output reg y); integer i; always @* for (i = 0; i >= 0; i = i + 0) ; endmodule"
-    )
-    script = "import sys; from reluc.grammar.formats import read; read(sys.argv[1])"
-    with subprocess.Popen([sys.executable, "-c", script, tmp_path / "endless.v"], stderr=subprocess.PIPE) as parent:
-        children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
-        while parent.poll() is None and not (child := children.read_text().strip()):
-            time.sleep(0.05)
-        time.sleep(0.3)
-        os.kill(parent.pid, signal.SIGINT)
-        assert b"KeyboardInterrupt" in parent.communicate(timeout=60)[1]
-    assert not Path(f"/proc/{child}").exists()

@@ -1,0 +1,30 @@
+"""The slang route: slang parses, elaborates and types the source, and we run its tree on literals as a simulator would.
+
+`front_end` calls slang. `hierarchy` walks the instances, `processes` turns always blocks into logic and flip-flops,
+and `statements` and `expressions` run their bodies on the state in `variables`.
+"""
+
+import sys
+from collections.abc import Mapping
+from typing import Final
+
+from reluc.grammar.verilog.design import Design, elaborate
+from reluc.grammar.verilog.program import Program
+from reluc.grammar.verilog.slang.front_end import FrontEnd
+from reluc.grammar.verilog.slang.hierarchy import Hierarchy
+from reluc.ir.circuit import Circuit
+from reluc.ir.errors import RelucError
+
+# The walks recurse on the nesting of the source, which the front end limits. Python keeps such frames on the heap.
+_FRAMES: Final = 1_000_000
+
+
+def read_with_slang(program: Program, parameters: Mapping[str, str], mistake: RelucError | None) -> Circuit:
+    """`mistake` is what to raise if slang finds a syntax error too."""
+    front_end = FrontEnd(program, parameters, mistake)
+    frames = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(frames, _FRAMES))
+    try:
+        return elaborate(lambda exact: Hierarchy(Design(program, exact), front_end).build())
+    finally:
+        sys.setrecursionlimit(frames)

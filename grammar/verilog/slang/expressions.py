@@ -1,0 +1,455 @@
+"""Expressions and the targets of assignments. slang has already given each operand its width and sign."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pyslang import ast
+
+from reluc.grammar.verilog import operators
+from reluc.grammar.verilog.design import Design
+from reluc.grammar.verilog.operators import choose, extend, is_constant, nonzero, to_number
+from reluc.grammar.verilog.slang.front_end import FrontEnd, Node
+from reluc.grammar.verilog.slang.signals import Signals
+from reluc.grammar.verilog.slang.variables import Variable
+from reluc.grammar.verilog.syntax import walk
+from reluc.grammar.verilog.terms import Term, leaf, reduction, value_of
+from reluc.ir.circuit import AND
+from reluc.ir.folding import constant_word
+from reluc.ir.logic import FALSE, TRUE, Word
+
+
+def _spelt(kinds: Node, pairs: str) -> dict[Node, str]:
+    words = pairs.split()
+    return {kinds[name]: spelling for name, spelling in zip(words[::2], words[1::2], strict=True)}
+
+
+_BINARY = _spelt(
+    ast.BinaryOperator,
+    """Add + Subtract - Multiply * Divide / Mod % BinaryAnd & BinaryOr | BinaryXor ^ BinaryXnor ~^ Power **
+    Equality == Inequality != CaseEquality === CaseInequality !== WildcardEquality ==? WildcardInequality !=?
+    GreaterThanEqual >= GreaterThan > LessThanEqual <= LessThan < LogicalAnd && LogicalOr || LogicalImplication ->
+    LogicalEquivalence <-> LogicalShiftLeft << LogicalShiftRight >> ArithmeticShiftLeft <<< ArithmeticShiftRight >>>""",
+)
+_UNARY = _spelt(
+    ast.UnaryOperator,
+    """Plus u+ Minus u- BitwiseNot u~ BitwiseAnd & BitwiseOr | BitwiseXor ^ BitwiseNand ~& BitwiseNor ~| BitwiseXnor ~^
+    LogicalNot ! Preincrement ++x Predecrement --x Postincrement x++ Postdecrement x--""",
+)
+_ARITHMETIC = {"+", "-", "*", "/", "%", "&", "|", "^", "~^"}
+_SHIFTS = {"<<", ">>", "<<<", ">>>", "**"}
+_ON_NUMBERS: dict[str, Callable[[int, int], int]] = {  # for the counters of loops, which need no logic
+    "+": int.__add__,
+    "-": int.__sub__,
+    "*": int.__mul__,
+}
+_NAMES = (ast.NamedValueExpression, ast.HierarchicalValueExpression)
+_SELECTS = (ast.ElementSelectExpression, ast.RangeSelectExpression)
+
+
+class Place(NamedTuple):
+    """Where `condition` is 1, bits `low` to `high` of an assigned value go to the variable from `offset` on."""
+
+    condition: int
+    variable: Variable
+    offset: int
+    low: int
+    high: int
+
+
+class _Selection(NamedTuple):
+    """`length` elements of an array, of which the lowest numbered is `base + shift`."""
+
+    base: list[int]
+    signed: bool
+    shift: int
+    length: int
+    size: int  # of an element, in bits
+    numbers: range  # of the array's elements, ascending
+    descending: bool  # whether it is declared so, which puts the lowest numbered element in the lowest bits
+
+    def offset(self, index: int) -> int:
+        first = index + self.shift
+        return self.size * (first - self.numbers.start if self.descending else self.numbers.stop - first - self.length)
+
+
+class Expressions(Signals):
+    def __init__(self, design: Design, front_end: FrontEnd) -> None:
+        super().__init__(design, front_end)
+        self.read: set[Variable] = set()  # by the present process
+        self.guarded: dict[int, tuple[int, list[int], list[int], list[int]]] = {}  # see `assign`
+        self._implicit: list[Callable[[], list[int]]] = []  # the operand that `+=` and an output argument leave out
+        self._late_initial: list[tuple[list[Place], list[int]]] = []
+        self._handlers: dict[type, Callable[[Node], list[int]]] = {
+            **dict.fromkeys((*_NAMES, *_SELECTS, ast.MemberAccessExpression), lambda part: list(self._view(part))),
+            ast.IntegerLiteral: lambda literal: self.constant(literal.value),
+            ast.UnbasedUnsizedIntegerLiteral: lambda literal: self.constant(literal.value),
+            ast.ConcatenationExpression: lambda whole: self._joined(whole.operands),
+            ast.SimpleAssignmentPatternExpression: lambda whole: self._joined(whole.elements),
+            ast.StructuredAssignmentPatternExpression: lambda whole: self._joined(whole.elements),
+            ast.ReplicatedAssignmentPatternExpression: lambda whole: self._repeated(whole, whole.elements),
+            ast.ReplicationExpression: lambda whole: self._repeated(whole, [whole.concat]),
+            ast.StreamingConcatenationExpression: self._stream,
+            ast.InsideExpression: self._inside,
+            ast.MinTypMaxExpression: lambda choice: self.value(choice.selected),
+            ast.LValueReferenceExpression: lambda _: self._implicit[-1](),
+            ast.EmptyArgumentExpression: lambda _: self._implicit[-1](),
+            ast.AssignmentExpression: self.assignment,
+            ast.CallExpression: self._call,
+        }
+
+    def call(self, call: Node) -> list[int]:
+        """Run a function or task of the user's, or a system task."""
+        raise NotImplementedError
+
+    def fork(self, condition: int, if_true: Callable[[], bool], if_false: Callable[[], bool]) -> bool:
+        """Run both, and merge what they assign. Each says whether it reached its end, and so does this."""
+        raise NotImplementedError
+
+    def value(self, expression: Node, wanted: int | None = None) -> list[int]:
+        """Its bits, or only the lowest `wanted` ones."""
+        if type(expression) is ast.ConversionExpression:
+            return self._conversion(expression, wanted)
+        term = self._term(expression)
+        if not term.op:
+            return list(term.bits[:wanted])
+        return walk(value_of(self.design, term, term.width, term.signed, wanted or term.width))
+
+    def truth(self, expression: Node) -> int:
+        return nonzero(self.design, self.value(expression))
+
+    def condition(self, conditions: Sequence[Node]) -> int:
+        if any(part.pattern for part in conditions):
+            raise self.refusal("pattern matching", "matches")
+        return self.design.and_(*[self.truth(part.expr) for part in conditions])
+
+    def number(self, expression: Node) -> int:
+        if not is_constant(bits := self.value(expression)):
+            raise self.design.error("a constant is needed here")
+        return to_number(bits, expression.type.isSigned)
+
+    def _term(self, expression: Node) -> Term:
+        kind, type_ = type(expression), expression.type
+        if not type_.isIntegral and not type_.isAggregate and kind not in _NAMES and not type_.isVoid:
+            if kind not in (ast.AssignmentExpression, ast.EmptyArgumentExpression):
+                return leaf(self._folded(expression))
+        elif kind is ast.BinaryExpression:
+            return self._binary(expression, type_)
+        elif kind is ast.UnaryExpression:
+            return self._unary(expression, type_)
+        elif kind is ast.ConditionalExpression:
+            return self._conditional(expression, type_)
+        elif kind is ast.ConversionExpression:
+            return leaf(self._conversion(expression, None), type_.isSigned)
+        return leaf(self._handlers.get(kind, self._folded)(expression), type_.isSigned)
+
+    def _operand(self, expression: Node, signed: bool) -> Term:
+        """As part of a tree of operators that all have this sign."""
+        term = self._term(expression)
+        if term.op and term.signed != signed:
+            return leaf(walk(value_of(self.design, term, term.width, term.signed, term.width)))
+        return term
+
+    def _folded(self, expression: Node) -> list[int]:
+        if (value := self.evaluated(expression)) is None:
+            text = " ".join(str(expression.syntax or "this expression").split())[:60]
+            raise self.design.error(f'"{text}" can be compiled only where it is a constant', text)
+        return self.constant(value)
+
+    def _conversion(self, expression: Node, wanted: int | None) -> list[int]:
+        operand, type_ = expression.operand, expression.type
+        source, width = operand.type, wanted or type_.bitstreamWidth
+        if type(operand) is ast.StreamingConcatenationExpression:  # it fills its target from the top
+            bits = self._stream(operand)
+            bits = ([FALSE] * (type_.bitstreamWidth - len(bits)) + bits)[:width]
+        elif all(side.isIntegral or side.isAggregate for side in (source, type_)):
+            self.design.check_width(type_.bitWidth)
+            signed = (type_ if expression.conversionKind == ast.ConversionKind.Propagated else source).isSigned
+            bits = extend(self.value(operand, min(width, source.bitstreamWidth)), width, signed)
+            if not source.isFourState:
+                return bits
+        else:
+            return self._folded(expression)[:wanted]
+        return bits if type_.isFourState else self._two_state(bits)
+
+    def _two_state(self, bits: Word) -> list[int]:
+        return self.design.two_state([FALSE if bit in self.z_bits else bit for bit in bits])
+
+    def _binary(self, expression: Node, type_: Node) -> Term:
+        design, op, left, right = self.design, _BINARY[expression.op], expression.left, expression.right
+        if op in _ARITHMETIC or op in _SHIFTS:
+            width, signed = type_.bitWidth, type_.isSigned
+            a = self._operand(left, signed)
+            b = leaf(self.value(right), right.type.isSigned) if op in _SHIFTS else self._operand(right, signed)
+            if op in _ON_NUMBERS and not (a.op or b.op) and is_constant(a.bits) and is_constant(b.bits):
+                return leaf(constant_word(_ON_NUMBERS[op](to_number(a.bits), to_number(b.bits)), width), signed)
+            return Term(op, width, signed, (a, b))
+        if op in ("&&", "||", "->"):
+            first = self.truth(left) ^ (op == "||")  # whether the right side counts
+            second = self._either(first, lambda: leaf([self.truth(right)]), lambda: leaf([FALSE]))[0].bits[0]
+            return leaf([design.and_(first, second) if op == "&&" else design.or_(first ^ 1, second)])
+        if op == "<->":
+            return leaf([design.xor(self.truth(left), self.truth(right)) ^ 1])
+        if not (left.type.isIntegral or left.type.isAggregate):
+            return leaf(self._folded(expression))
+        x, y = self.value(left), self.value(right)
+        if op[-1] == "?":
+            return leaf([self.matches(x, y) ^ (op[0] == "!")])
+        if len(op) == 3:
+            return leaf([self.identical(x, y) ^ (op[0] == "!")])
+        return leaf([operators.compare(design, op, x, y, left.type.isSigned and right.type.isSigned)])
+
+    def identical(self, a: Word, b: Word) -> int:
+        """Nothing that is driven is z. Where it is compared with z, it stays an operand, so that it must be driven."""
+        tested = [
+            x if y in self.z_bits else y for x, y in zip(a, b, strict=True) if (x in self.z_bits) != (y in self.z_bits)
+        ]
+        if tested:
+            return FALSE if is_constant(tested) else self.design.node(AND, (FALSE, *tested))
+        kept = [at for at, bit in enumerate(a) if bit not in self.z_bits]
+        return operators.identical(self.design, [a[at] for at in kept], [b[at] for at in kept])
+
+    def matches(self, word: Word, pattern: Word) -> int:
+        """==?, where an x or z of the pattern matches anything."""
+        design = self.design
+        kept = [at for at, bit in enumerate(pattern) if bit not in self.z_bits and bit != design.unknown_literal]
+        wild = [design.unknown_among([pattern[at]]) for at in kept]
+        a, b = (
+            [design.and_(bits[at], skip ^ 1) for at, skip in zip(kept, wild, strict=True)] for bits in (word, pattern)
+        )
+        return operators.equal(design, a, b)
+
+    def _inside(self, expression: Node) -> list[int]:
+        word, signed = self.value(expression.left), expression.left.type.isSigned
+        return [self.design.or_(*[self.is_inside(word, signed, item) for item in expression.rangeList])]
+
+    def is_inside(self, word: Word, signed: bool, item: Node) -> int:
+        design = self.design
+        if type(item) is ast.ValueRangeExpression:
+            if re.search(r"\+[/%]-", str(item.syntax)):
+                raise self.refusal("a range with a tolerance")
+            bounds = [(op, bound) for op, bound in ((">=", item.left), ("<=", item.right)) if not _is_open(bound)]
+            return design.and_(
+                *[operators.compare(design, op, word, self.value(bound), signed) for op, bound in bounds]
+            )
+        bits, element = self.value(item), item.type
+        while element.isUnpackedArray:
+            element = element.arrayElementType
+        size = element.bitWidth
+        members = (extend(bits[at : at + size], len(word), signed) for at in range(0, len(bits), size))
+        return design.or_(*[self.matches(word, member) for member in members])
+
+    def _unary(self, expression: Node, type_: Node) -> Term:
+        op, operand, signed = _UNARY[expression.op], expression.operand, type_.isSigned
+        if op[0] == "u":
+            term = self._operand(operand, signed)
+            return term if op == "u+" else Term(op, term.width, signed, (term,))
+        old = self.value(operand)
+        if "x" not in op:
+            return leaf([reduction(self.design, op, old)])
+        new = self.design.spoilt_by(old, operators.add(self.design, [old], len(old), 1 if "+" in op else -1))
+        self.assign(self.places(operand), new)
+        return leaf(old if op[0] == "x" else new, signed)
+
+    def _conditional(self, expression: Node, type_: Node) -> Term:
+        condition, signed = self.condition(expression.conditions), type_.isSigned
+        sides = self._either(
+            condition, lambda: self._operand(expression.left, signed), lambda: self._operand(expression.right, signed)
+        )
+        if condition <= TRUE:
+            return sides[1 - condition]
+        return Term("?:", type_.bitstreamWidth, signed, (*sides, leaf([condition])))
+
+    def _either(self, condition: int, if_true: Callable[[], Term], if_false: Callable[[], Term]) -> list[Term]:
+        """Both values. What either assigns on the way counts only where it is the chosen one."""
+        terms = [leaf([FALSE])] * 2
+
+        def evaluate(side: int) -> bool:
+            terms[side] = if_false() if side else if_true()
+            return True
+
+        self.fork(condition, lambda: evaluate(0), lambda: evaluate(1))
+        return terms
+
+    def _joined(self, parts: Sequence[Node]) -> list[int]:
+        words = [self.value(part) for part in parts if not part.type.isVoid]  # void is a replication by 0
+        bits = [bit for word in reversed(words) for bit in word]
+        self.design.spend(len(bits))
+        return bits
+
+    def _repeated(self, whole: Node, parts: Sequence[Node]) -> list[int]:
+        self.design.check_width(whole.type.bitWidth)
+        self.design.spend(width := whole.type.bitstreamWidth)
+        bits = self._joined(parts)
+        return bits * (width // len(bits))
+
+    def _stream(self, expression: Node) -> list[int]:
+        if any(stream.withExpr for stream in expression.streams):
+            raise self.refusal('a stream with "with"', "with")
+        bits = [bit for word in [self.value(stream.operand) for stream in expression.streams][::-1] for bit in word]
+        size = expression.sliceSize or len(bits)
+        return [bit for at in reversed(range(0, len(bits), size)) for bit in bits[at : at + size]]
+
+    def _call(self, call: Node) -> list[int]:
+        design, name = self.design, call.subroutineName if call.isSystemCall else ""
+        if name in ("$signed", "$unsigned"):
+            return self.value(call.arguments[0])
+        if name == "$isunknown":
+            return [design.unknown_among(self.value(call.arguments[0]))]
+        if name in ("$countones", "$onehot", "$onehot0"):
+            ones = operators.add(design, [[bit] for bit in self._two_state(self.value(call.arguments[0]))], 32)
+            test = "==" if name == "$onehot" else "<="
+            return (
+                ones if name == "$countones" else [operators.compare(design, test, ones, constant_word(1, 32), False)]
+            )
+        return self._folded(call) if name and not call.type.isVoid else self.call(call)
+
+    def _view(self, expression: Node) -> list[int]:
+        """The bits of a variable or of a part of one. They may be its own list, which the next assignment changes."""
+        kind = type(expression)
+        if kind in _NAMES:
+            self.read.add(variable := self.variable(expression.symbol))
+            return variable.bits
+        if kind is ast.MemberAccessExpression:
+            offset = self._member_offset(expression)
+            bits = self._view(expression.value)[offset : offset + expression.type.bitstreamWidth]
+            return (
+                bits if expression.type.isFourState or not expression.value.type.isFourState else self._two_state(bits)
+            )
+        if kind not in _SELECTS:
+            return self.value(expression)
+        selection = self._selection(expression)
+        index, signed, shift, count, size, numbers, descending = selection
+        design, data, width = self.design, self._view(expression.value), count * size
+        if is_constant(index):
+            offset = selection.offset(to_number(index, signed))
+            if 0 <= offset <= len(data) - width:
+                return data[offset : offset + width]
+            design.check_width(width)
+            bits = [data[at] if 0 <= at < len(data) else design.unknown() for at in range(offset, offset + width)]
+        elif size == 1 and count > 1:
+            step = 1 if descending else -1
+            bits = operators.window(design, data[::step], numbers.start - shift, index, signed, count)[::step]
+        else:
+            step = 1 if descending else -1
+            words = [data[at : at + size] for at in range(0, len(data), size)][::step]
+            firsts = [numbers.start - shift - later for later in range(count)][::step]
+            bits = [bit for first in firsts for bit in operators.element(design, words, first, index, signed)]
+        return bits if expression.value.type.isFourState else design.two_state(bits)
+
+    def _member_offset(self, expression: Node) -> int:
+        whole, member = expression.value.type.canonicalType, expression.member
+        if whole.isUnpackedStruct:
+            return int(whole.bitstreamWidth - member.bitOffset - member.type.bitstreamWidth)
+        if not whole.isIntegral or whole.isTaggedUnion:
+            raise self.refusal(f"a member of the type {whole}", member.name)
+        return int(member.bitOffset)
+
+    def _selection(self, expression: Node) -> _Selection:
+        array = expression.value.type
+        if not array.hasFixedRange:
+            raise self.refusal(f"a value of the type {array}")
+        bounds = array.fixedRange
+        numbers, shift = range(bounds.lower, bounds.upper + 1), 0
+        size = array.bitstreamWidth // len(numbers)
+        count = expression.type.bitstreamWidth // size
+        if type(expression) is ast.ElementSelectExpression:
+            index = expression.selector
+        elif expression.selectionKind == ast.RangeSelectionKind.Simple:
+            index = min(expression.left, expression.right, key=self.number)
+        else:
+            index = expression.left
+            shift = 1 - count if expression.selectionKind == ast.RangeSelectionKind.IndexedDown else 0
+        return _Selection(self.value(index), index.type.isSigned, shift, count, size, numbers, bounds.isDescending)
+
+    def places(self, target: Node) -> list[Place]:
+        """Bits that fall outside their array, or whose index is x, go nowhere."""
+        kind = type(target)
+        if kind in _NAMES:
+            variable = self.variable(target.symbol)
+            return [Place(TRUE, variable, 0, 0, len(variable.bits))]
+        if kind is ast.ConcatenationExpression or kind is ast.SimpleAssignmentPatternExpression:
+            found, start = [], 0
+            for part in reversed(target.operands if kind is ast.ConcatenationExpression else target.elements):
+                part = part.left if type(part) is ast.AssignmentExpression else part
+                found += [at._replace(low=at.low + start, high=at.high + start) for at in self.places(part)]
+                start += part.type.bitstreamWidth
+            return found
+        if kind is ast.ConversionExpression and target.operand.type.bitstreamWidth == target.type.bitstreamWidth:
+            return self.places(target.operand)
+        if kind is ast.MemberAccessExpression:
+            offsets = [(self._member_offset(target), TRUE)]
+        elif kind in _SELECTS:
+            selection = self._selection(target)
+            index, signed, shift, count, _, numbers, _ = selection
+            touching = range(numbers.start - shift - count + 1, numbers.stop - shift)
+            if is_constant(index):
+                offsets = [(selection.offset(to_number(index, signed)), TRUE)]
+            else:
+                outer = self.places(target.value)  # first, since a memory may be over the limit
+                values = operators.decode(self.design, index, signed, touching)
+                return self._within(outer, [(selection.offset(value), when) for value, when in values], target)
+        else:
+            raise self.refusal("an assignment to this kind of expression")
+        return self._within(self.places(target.value), offsets, target)
+
+    def _within(self, outer: Sequence[Place], offsets: Sequence[tuple[int, int]], part: Node) -> list[Place]:
+        width, found = part.type.bitstreamWidth, []
+        self.design.spend(len(outer) * len(offsets))
+        for condition, variable, offset, low, high in outer:
+            for start, when in offsets:
+                if (first := max(low, start)) < (end := min(high, start + width)):
+                    both = self.design.and_(condition, when)
+                    found.append(Place(both, variable, offset + first - low, first - start, end - start))
+        return found
+
+    def assignment(self, assignment: Node, given: list[int] | None = None) -> list[int]:
+        """`given` is the value of the port or argument, where the assignment stands for a connection to one."""
+        left = assignment.left
+        value = self.right_side(assignment, lambda: self.value(left) if given is None else given)
+        if type(left) is ast.StreamingConcatenationExpression:
+            raise self.refusal("an assignment to a stream")
+        if assignment.isNonBlocking and self.initialising:
+            self._late_initial.append((self.places(left), value))
+        else:
+            self.assign(self.places(left), value, assignment.isNonBlocking)
+        return value
+
+    def right_side(self, assignment: Node, implicit: Callable[[], list[int]]) -> list[int]:
+        if assignment.timingControl is not None and type(assignment.timingControl) is not ast.DelayControl:
+            raise self.refusal("an event control inside an assignment", "@")
+        self._implicit.append(implicit)
+        value = self.value(assignment.right)
+        self._implicit.pop()
+        return value
+
+    def end_initial_blocks(self) -> None:
+        for places, value in self._late_initial:
+            self.assign(places, value)
+        self.initialising = False
+
+    def assign(self, places: Sequence[Place], value: list[int], non_blocking: bool = False) -> None:
+        """A write at a varying index is noted in `guarded`, so that a condition around it can join its own."""
+        design = self.design
+        for condition, variable, offset, low, high in places:
+            if non_blocking and variable.nets:
+                if not variable.pending:
+                    nets = design.new_nets(len(variable.nets))
+                    variable.pending = Variable(nets.copy(), nets, pending_for=variable)
+                variable = variable.pending
+            bits = value[low:high]
+            if condition != TRUE:
+                design.spend(high - low)
+                bits = self.write_guarded(condition, bits, variable.bits[offset : offset + high - low])
+            self.journal.write(variable, offset, bits)
+
+    def write_guarded(self, condition: int, new: list[int], old: list[int]) -> list[int]:
+        bits = choose(self.design, condition, new, old)
+        self.guarded[bits[0]] = condition, new, old, bits
+        return bits
+
+
+def _is_open(bound: Node) -> bool:
+    while type(bound) is ast.ConversionExpression:
+        bound = bound.operand
+    return type(bound) is ast.UnboundedLiteral
