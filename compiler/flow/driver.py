@@ -1,7 +1,9 @@
 """One compile, from a source to a checked network."""
 
 import secrets
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,12 +12,15 @@ from reluc.api.progress import progress
 from reluc.api.sources import as_design
 from reluc.flow.assurance import assure, check_pass
 from reluc.flow.kept_nets import kept_bits, with_kept_outputs, without_kept_outputs
+from reluc.flow.network_logic import logic_of, with_tight_ranges
 from reluc.flow.pipeline import as_network, chosen_passes
 from reluc.flow.routes import Step, best_route, straight_route, take_step
+from reluc.flow.routes import _price as price_of
 from reluc.flow.warm_up import warm_up
 from reluc.ir.arguments import checked
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
+from reluc.ir.measures import measure
 from reluc.ir.network import Network
 from reluc.ir.number_types import FLOAT_TYPES
 from reluc.ir.settings import DEFAULT_OPERAND_BITS, Settings, precision_bits
@@ -23,6 +28,8 @@ from reluc.ir.simulate import random_vectors, unpack
 from reluc.passes import Design, Pass
 from reluc.passes.disguise import Disguise
 from reluc.passes.layer import Layer
+from reluc.proof.prover import prove as prove_equal
+from reluc.recovery import NotLogic
 
 _AGREEMENT_VECTORS = 32
 _DEFAULT_BITS = FLOAT_TYPES["float32"].significand_bits
@@ -57,8 +64,8 @@ def compile(
     or buses that must survive. The `seed` is 0 by default, or a fresh one where `disguise` runs. Other keywords
     are those of `read`.
 
-    The source may be a network, a PyTorch module or a network's file too. It is then only converted, unless `level` or
-    `passes` is given.
+    The source may be a network, a PyTorch module or a network's file too. A level above 0, or passes that
+    need gates, then work on its recovered logic; without them it is only converted, layered or hardened.
     """
     steps = chosen_passes(level, passes)
     settings = chosen_settings(
@@ -77,17 +84,20 @@ def compile(
     with progress() as begin:
         begin("reading")
         original = as_design(source, **read_options)
-        if isinstance(original, Network) and passes is None:
-            steps = []
+        if isinstance(original, Network):
+            # Nets and integer ports can only be made from the network's logic.
+            if passes is None and not (level or (level is None and (settings.keep or ports != "bits"))):
+                steps = []
+            original = Model.of(with_tight_ranges(original)) if not _needs_logic(steps) else original
         if precision is None:
             settings = _with_default_precision(settings, original, steps)
         steps, finishing = _in_two_parts(steps, settings)
         warm_up(steps)
-        explores = settings.prices.layer > 0 and passes is None
-        run = _Run(settings, explores, check == "each", prove, observe, begin)
-        network = (
-            run.from_circuit(original, steps) if isinstance(original, Circuit) else run.on_network(original, steps)
-        )
+        run = _Run(settings, passes is None, check == "each", prove, observe, begin)
+        if isinstance(original, Circuit):
+            network = run.from_circuit(original, steps)
+        else:
+            network = run.from_logic(original, steps) if _needs_logic(steps) else run.on_network(original, steps)
         for step in finishing:
             network = run.finish(network, step)
     model = Model.of(replace(network, meaning=replace(network.meaning, precision_budget=settings.precision)))
@@ -114,9 +124,14 @@ def _with_default_precision(settings: Settings, source: Circuit | Model, steps: 
     if any(step.unbounded_precision for step in steps):
         bits = None
     elif isinstance(source, Model):
-        bits = source.meaning.precision_budget or (bits if "float32" in source.stats.exact_in else None)
+        fits = _needs_logic(steps) or "float32" in source.stats.exact_in
+        bits = source.meaning.precision_budget or (bits if fits else None)
     narrow = settings.layered and bits is not None and bits <= _DEFAULT_BITS
     return replace(settings, precision=bits, operand_bits=DEFAULT_OPERAND_BITS if narrow else None)
+
+
+def _needs_logic(steps: Sequence[Pass]) -> bool:
+    return bool(steps) and steps[0].takes is not Network
 
 
 def _in_two_parts(steps: list[Pass], settings: Settings) -> tuple[list[Pass], list[Pass]]:
@@ -133,7 +148,7 @@ class _Run:
     """The stages of a compile. Each returns a network whose notes say how it was made and checked."""
 
     settings: Settings
-    explores: bool  # whether to try the route with and without the passes that deepen
+    is_level: bool  # whether the passes are a level's, which promises a small network rather than those very passes
     checks_each: bool
     prove: bool | None
     observe: Callable[[Step], None] | None
@@ -147,12 +162,44 @@ class _Run:
         network = without_kept_outputs(network, settings.keep)
         return _noted(network, **self._aims(names), reader=reference.reader, check=check)
 
+    def from_logic(self, original: Network, steps: Sequence[Pass]) -> Network:
+        """Compile the logic of a network. A level leaves it as it is, and says why, if it cannot do better."""
+        settings = self.settings
+        may_stay = self.is_level and not settings.keep and settings.ports == "bits"
+        self.begin("recovering its logic")
+        try:
+            circuit, recovery_check = logic_of(original, self.prove, settings.seed)
+        except NotLogic as reason:
+            cause = f"its logic was not recovered, as {reason}"
+            if not may_stay:
+                raise RelucError(f"these passes need the gates of the network, and {cause}") from None
+            return _not_optimised(self._unchanged(original, steps), cause)
+        network = self.from_circuit(circuit, steps)
+        check = network.notes["check"]
+        if all(text.startswith("proved") for text in (check, recovery_check)):
+            check = "proved against the network that came in, through its recovered logic"
+        else:
+            check = f"against the recovered logic, {check}; that against the network that came in, {recovery_check}"
+        if may_stay and _price(original, settings) < _price(network, settings):
+            with suppress(RelucError):  # only the new network can keep the limits
+                other = self._unchanged(original, steps)
+                _require_limits(Model.of(other), settings)
+                if _price(other, settings) < _price(network, settings):
+                    return _not_optimised(other, f"its logic compiles to a larger one, of {network.neurons:,} neurons")
+        meaning = replace(network.meaning, signs_known=original.meaning.signs_known)
+        return _noted(replace(network, meaning=meaning), reader="recovered from a network", check=check)
+
+    def _unchanged(self, original: Network, steps: Sequence[Pass]) -> Network:
+        return self.on_network(with_tight_ranges(original), [step for step in steps if step.takes is Network])
+
     def on_network(self, original: Network, steps: Sequence[Pass]) -> Network:
-        if self.prove:
-            raise RelucError("a proof needs a circuit, and this source is a network")
         network, names = self._through(steps, original, self.settings)
         if network is original:
             return network
+        if self.prove:
+            if not (verdict := prove_equal(original, network)):
+                raise verdict.error()
+            return _noted(network, **self._aims(names), check=f"{verdict} against the network that came in")
         return _noted(_tested(original, network, names[-1], self.settings.seed), **self._aims(names))
 
     def finish(self, before: Network, step: Pass) -> Network:
@@ -174,7 +221,8 @@ class _Run:
         """The network that these passes make, and the names of those that ran."""
         design: Design = start
         names = []
-        for taken in (best_route if self.explores else straight_route)(steps, design, settings, self.begin):
+        explores = self.is_level and settings.prices.layer > 0
+        for taken in (best_route if explores else straight_route)(steps, design, settings, self.begin):
             design = taken.design
             names.append(taken.name)
             if self.observe:
@@ -191,6 +239,15 @@ class _Run:
 
 def _noted(network: Network, **notes: Any) -> Network:
     return replace(network, notes={**network.notes, **notes})
+
+
+def _not_optimised(network: Network, cause: str) -> Network:
+    warnings.warn(f"the network was not optimised: {cause}", stacklevel=2)
+    return _noted(network, not_optimised=cause)
+
+
+def _price(network: Network, settings: Settings) -> tuple[float, float]:
+    return price_of(measure(network), settings)
 
 
 def _tested(before: Network, after: Network, name: str, seed: int) -> Network:

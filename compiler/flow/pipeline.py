@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
+from reluc.ir.draft_text import draft_text
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.network import Network
 from reluc.ir.settings import Settings
@@ -121,3 +122,10 @@ def as_draft(design: Design) -> Draft:
 def as_network(design: Design, settings: Settings) -> Network:
     """The network that a compile would give if it stopped here: any gates that are left get lean gadgets."""
     return design if isinstance(design, Network) else flatten(as_draft(_with_ports(design, settings)), settings)
+
+
+def design_text(design: Design) -> str:
+    """The text form of a design's equations, which `read_draft` reads back."""
+    if isinstance(design, Network):
+        raise RelucError("this pass makes a finished network, and only equations have a text form; use -o FILE.json")
+    return draft_text(design if isinstance(design, Draft) else Draft.of(design))

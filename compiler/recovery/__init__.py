@@ -3,6 +3,10 @@
 from reluc.ir.network import Domain, Front, Network
 
 
+class NotLogic(Exception):
+    """The reason why no gates were found for a network."""
+
+
 def may_hold_logic(network: Network) -> bool:
     """Whether it is meant to map bits to bits, and to do nothing else."""
     return network.domain == Domain.BITS and not network.meaning.scores and network.meaning.front == Front.PLAIN

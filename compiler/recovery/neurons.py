@@ -9,6 +9,7 @@ from reluc.ir.circuit import Circuit
 from reluc.ir.network import Network
 from reluc.ir.rows import exact_array
 from reluc.proof.direct.integers import IntegerNetwork
+from reluc.recovery import NotLogic
 from reluc.recovery.ledger import MOST_LEAVES, ONE, Form, Ledger, add_to, literal_form
 from reluc.recovery.rows import Rewriter, Row
 
@@ -19,24 +20,20 @@ _GATES_PER_WEIGHT = 30
 _FREE_GATES = 2000
 
 
-class NotLogic(Exception):
-    """The reason why no gates were found for a network."""
-
-
 @dataclass(frozen=True)
 class Recovered:
     circuit: Circuit
-    network: Network  # the original with each neuron scaled to integers, its ranges, and perhaps a certificate
+    network: Network  # the original, scaled to integers if it has fractions, with ranges and perhaps a certificate
     upper: Array  # the ranges of the original's neurons
-    is_clean: bool  # whether no neuron had to be written out in binary digits
+    is_clean: bool  # whether every row was read without mending it, or writing a neuron out in binary digits
 
 
 def recover(network: Network) -> Recovered:
-    """Pairing terms with different cuts can hide gates that are plain without it, so it is the second try."""
+    """Mending every row can hide gates that are plain without it, so the first try mends only those that need it."""
     found, failures = [], []
-    for pairs in (False, True):
+    for mends_all in (False, True):
         try:
-            found.append(_Recovery(network, pairs).run())
+            found.append(_Recovery(network, mends_all).run())
         except NotLogic as failure:
             failures.append(failure)
         if found and found[-1].is_clean:
@@ -46,18 +43,26 @@ def recover(network: Network) -> Recovered:
     return min(found, key=lambda recovered: recovered.circuit.gates)
 
 
+def _in_integers(network: Network) -> IntegerNetwork:
+    rows = network.rows
+    if not rows.is_int64:
+        return IntegerNetwork.of(network)
+    forms = [(rows.terms(row), bias) for row, bias in enumerate(rows.biases.tolist())]
+    return IntegerNetwork(Network(network.interface, rows, network.layers, None), forms, [1] * len(rows), [])
+
+
 class _Recovery:
-    def __init__(self, network: Network, pairs: bool) -> None:
-        self._network, self._pairs = network, pairs
+    def __init__(self, network: Network, mends_all: bool) -> None:
+        self._network, self._mends_all = network, mends_all
         self._ledger = Ledger(network.input_count)
         self._rewriter = Rewriter(self._ledger)
         self._origins = list(range(1, 1 + network.input_count))  # for each input and neuron, the variable that it is
         self._values = [Row({node: 1}) for node in self._origins]  # and what that equals
-        self._digits = 0
+        self._remends_all = 0
 
     def run(self) -> Recovered:
         ledger, network = self._ledger, self._network
-        integers = IntegerNetwork.of(network)
+        integers = _in_integers(network)
         most_gates = network.input_count + _FREE_GATES + _GATES_PER_WEIGHT * len(network.rows.sources)
         for neuron, (terms, bias) in enumerate(integers.rows[: network.neurons]):
             if not bias and list(terms.values()) == [1]:
@@ -79,7 +84,7 @@ class _Recovery:
             copies = [ledger.read_out(literal, row.zeros) for literal, row in zip(outputs, rows, strict=True)]
             scaled = replace(scaled, certificate=ledger.certificate(ledger.circuit(network.interface, copies), origins))
         bounds = [bound * scale for bound, scale in zip(upper.tolist(), integers.scales, strict=False)]
-        return Recovered(ledger.circuit(network.interface, outputs), scaled, exact_array(bounds), not self._digits)
+        return Recovered(ledger.circuit(network.interface, outputs), scaled, exact_array(bounds), not self._remends_all)
 
     def _row(self, terms: Form, bias: int) -> Row:
         row = Row({ONE: bias} if bias else {})
@@ -93,11 +98,11 @@ class _Recovery:
         ledger, rewriter = self._ledger, self._rewriter
         if ledger.interval(row.terms)[0] < 0:
             rewriter.lighten(row)
-            self._digits += rewriter.mend(row, open_only=not self._pairs)
+            self._remends_all += rewriter.mend(row, open_only=not self._mends_all)
         if found := self._plain_neuron(row):
             return found
         if len(cut := rewriter.window(row.terms)) > MOST_LEAVES:
-            self._digits += rewriter.close(row)
+            self._remends_all += rewriter.close(row)
             if len(row.terms.keys() - {ONE}) > MOST_LEAVES:
                 rewriter.add_up(row)
             if len(cut := rewriter.window(row.terms)) > _MOST_DIGITS:
@@ -147,7 +152,7 @@ class _Recovery:
         ledger, rewriter = self._ledger, self._rewriter
         rewriter.lighten(row)
         if len(row.terms.keys() - {ONE}) > 1 or min(row.terms, default=0) < 0:
-            self._digits += rewriter.mend(row, open_only=False)
+            self._remends_all += rewriter.mend(row, open_only=False)
         if len(cut := rewriter.window(row.terms)) <= _MOST_DIGITS:
             bit, rest = np.divmod(ledger.table_of(row.terms, cut), unit)
             if not rest.any() and not (bit >> 1).any():

@@ -91,14 +91,17 @@ class Rewriter:
                 if len(members) > 1 and seed < 0:
                     yield [term for term in members if cuts[term] == cuts[seed]], cut
             known = inside | leaves
-            near = [
-                term for term in row.terms if term in cuts and term not in known and not known.isdisjoint(cuts[term])
-            ]
+            near = [term for term in row.terms if term in cuts and term not in known and self._reaches(term, known)]
             if not (steps := [*near, *(leaf for leaf in cut if leaf in cuts)]):
                 return
             step = min(
                 steps, key=lambda node: (len(set(cuts[node]) - known) - (node in leaves), node not in row.terms, -node)
             )
+
+    def _reaches(self, term: int, nodes: set[int]) -> bool:
+        """Whether its cut, or that of a leaf of it, has one of these nodes."""
+        cuts = self._ledger.cuts
+        return any(leaf in nodes or not nodes.isdisjoint(cuts.get(leaf, ())) for leaf in cuts[term])
 
     def _gather(self, row: Row, members: list[int], cut: Cut) -> bool:
         """Put one bit in the place of these terms, if that closes an open one or makes the row lighter."""
