@@ -29,8 +29,9 @@ def command(
     A network (.json, .onnx or .safetensors) is optimised only if -O or --passes is given.
     """
     from reluc.cli.summary import print_summary
-    from reluc.flow.driver import Step, compile
+    from reluc.flow.driver import compile
     from reluc.flow.pipeline import design_text
+    from reluc.flow.routes import Step
     from reluc.passes import find_pass
 
     steps: list[Step] = []

@@ -8,7 +8,7 @@ from reluc.flow.assurance import assure
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.measures import measure
-from reluc.ir.network import Domain, Network
+from reluc.ir.network import Domain, Front, Network
 from reluc.ir.rows import exact_array
 from reluc.proof.prover import prove
 from reluc.recovery import NotLogic, may_hold_logic
@@ -21,9 +21,9 @@ _FREE_EFFORT = 10**8
 def logic_of(network: Network, proof: bool | None, seed: int) -> tuple[Circuit, str]:
     """A circuit that the network computes, and how that was checked. Raises NotLogic if none is found."""
     if not may_hold_logic(network):
-        kind = "takes integers" if network.domain == Domain.INTEGERS else "gives numbers that are no bits"
-        kind = kind if network.meaning.scores or network.domain != Domain.BITS else f"is {network.meaning.front}"
-        raise RelucError(f"only a network from bits to bits has logic to optimise, and this one {kind}; leave out -O")
+        kinds = {Domain.INTEGERS: "takes integers", Domain.BITS: "is snapped"}
+        kind = "gives other numbers" if network.meaning.scores else kinds.get(network.domain, "takes real numbers")
+        raise RelucError(f"only a network from bits to bits has logic to recover, and this one {kind}; leave out -O")
     if network.certificate:
         circuit = replace(network.certificate.circuit, interface=network.interface, dont_cares=None)
         if verdict := prove(circuit, network, _effort(network)):
@@ -36,7 +36,8 @@ def logic_of(network: Network, proof: bool | None, seed: int) -> tuple[Circuit, 
 
 def with_tight_ranges(network: Network) -> Network:
     """Where interval arithmetic gives ranges too wide for float32, those that the network's logic proves."""
-    if "ranges" not in network.notes or not may_hold_logic(network) or "float32" in measure(network).exact_in:
+    is_loose = "ranges" in network.notes and "float32" not in measure(network).exact_in
+    if not is_loose or not may_hold_logic(network) or network.meaning.front != Front.PLAIN:
         return network
     try:
         found = recover(network)

@@ -8,5 +8,5 @@ class NotLogic(Exception):
 
 
 def may_hold_logic(network: Network) -> bool:
-    """Whether it is meant to map bits to bits, and to do nothing else."""
-    return network.domain == Domain.BITS and not network.meaning.scores and network.meaning.front == Front.PLAIN
+    """Whether it is meant to map bits to bits. A snapped network has a further output, which is none."""
+    return network.domain == Domain.BITS and not network.meaning.scores and network.meaning.front != Front.SNAPPED

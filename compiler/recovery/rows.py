@@ -141,9 +141,8 @@ class Rewriter:
         cut = self._leaves(leaves, tuple(terms))
         # Gates on just the other leaves belong to the same gadget, as the AND of three bits does to their parity.
         for gate in reversed(cut):
-            if len(inner := {leaf for leaf in cut if cuts.get(leaf) == cuts.get(gate)}) < len(cut):
-                if cuts.get(gate) == tuple(leaf for leaf in cut if leaf not in inner):
-                    return cuts[gate]
+            if gate in cuts and cuts[gate] == tuple(leaf for leaf in cut if cuts.get(leaf) != cuts[gate]):
+                return cuts[gate]
         return cut
 
     def _leaves(self, nodes: set[int], variables: tuple[int, ...]) -> Cut:

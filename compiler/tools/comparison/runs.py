@@ -7,9 +7,10 @@ from typing import Any
 
 from numba.core import event
 
-from reluc.flow.driver import Step, compile
+from reluc.flow.driver import compile
 from reluc.flow.kept_nets import without_kept_outputs
 from reluc.flow.pipeline import as_network
+from reluc.flow.routes import Step
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError, RelucError
