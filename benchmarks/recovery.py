@@ -41,9 +41,8 @@ def main() -> None:
             result = reluc.compile(network, level=2)
             listed.append(max(result.neurons, 1) / max(direct, 1))
             check = result.notes.get("not_optimised") or result.notes["check"].partition(" ")[0]
-            figures = (
-                f"{network.neurons},{direct},{result.neurons},{listed[-1]:.3f},{time.process_time() - started:.1f}"
-            )
+            seconds = time.process_time() - started
+            figures = f"{network.neurons},{direct},{result.neurons},{listed[-1]:.3f},{seconds:.1f}"
             print(f'{path.stem},{style},{figures},"{check}"', flush=True)
     for style, listed in ratios.items():
         print(f"# {style}: geometric mean {geometric_mean(listed):.3f}, worst {max(listed):.3f}, of {len(listed)}")

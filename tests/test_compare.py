@@ -96,7 +96,7 @@ def test_one_bad_source_costs_only_its_own_rows(suite):
 
 
 def test_a_wrong_network_has_no_result_and_exits_1(monkeypatch):
-    monkeypatch.setattr(Strash, "run", lambda _, circuit, __: replace(circuit, outputs=circuit.outputs ^ 1))
+    monkeypatch.setattr(Strash, "run", lambda _, draft, __: replace(draft.circuit, outputs=draft.circuit.outputs ^ 1))
     comparison = reluc.compare(ADDER, passes=["strash", "gadgets"], jobs=0)
     found = results(comparison)
     assert found["full_adder.bench", "strash"]["neurons"] is found["full_adder.bench", "strash"]["check"] is None

@@ -8,12 +8,16 @@ from helpers import EXAMPLES, all_vectors, random_circuit
 
 import reluc
 from reluc.cli import cli
-from reluc.flow.pipeline import LEVELS, describe, parse_pipeline
+from reluc.flow.pipeline import LEVELS, as_network, describe, parse_pipeline
+from reluc.ir.cells import expand_cells
+from reluc.ir.draft_text import read_draft
 from reluc.ir.errors import MismatchError
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import pack, simulate, unpack
 from reluc.passes import pass_names
 from reluc.passes.rewrite import Rewrite
 from reluc.passes.strash import Strash
+from reluc.proof.testing import check
 
 FULL_ADDER = str(EXAMPLES / "full_adder.bench")
 
@@ -36,7 +40,7 @@ def test_a_pipeline_reads_back_as_it_is_described():
         (["--passes", "resub(effort=much)"], "whole number"),
         (["--passes", "gadgets(style=papr)"], 'did you mean "paper"'),
         (["--passes", "map,,resub"], "a pipeline reads like"),
-        (["--passes", "map,strash"], "none left"),
+        (["--passes", "map,table"], "none left"),
         (["--passes", "map", "-O1"], "not both"),
         (["--precision", "float23"], 'did you mean "float32"'),
         (["--max-fan-in", "1"], "the least is 2"),
@@ -68,7 +72,7 @@ def test_every_level_keeps_a_fan_in_and_gives_the_same_bytes(level, tmp_path):
 
 @pytest.fixture
 def faulty_strash(monkeypatch):
-    monkeypatch.setattr(Strash, "run", lambda _, circuit, __: replace(circuit, outputs=circuit.outputs ^ 1))
+    monkeypatch.setattr(Strash, "run", lambda _, draft, __: replace(draft.circuit, outputs=draft.circuit.outputs ^ 1))
 
 
 @pytest.mark.parametrize("prove", [[], ["--prove"], ["--no-prove"]])
@@ -101,16 +105,32 @@ def test_kept_nets_survive_with_their_values():
     assert (probes(vectors) == unpack(simulate(circuit, pack(vectors), literals), len(vectors))).all()
 
 
-def test_a_network_as_the_source_cannot_be_proved():
-    with pytest.raises(reluc.RelucError, match="a proof needs a circuit"):
-        reluc.compile(reluc.compile(FULL_ADDER, 0), layered=True, prove=True)
+def test_a_pass_on_a_network_is_proved_on_request():
+    network = reluc.compile(FULL_ADDER, 0)
+    assert "tested on" in reluc.compile(network, layered=True).notes["check"]
+    assert reluc.compile(network, layered=True, prove=True).notes["check"].endswith("against the network that came in")
+
+
+def test_the_equations_after_a_pass_read_back():
+    draft = read_draft(run("compile", FULL_ADDER, "-O1", "--print-after", "map").stdout)
+    assert len(draft.log) and check(reluc.read(FULL_ADDER), as_network(draft, Settings()))
+    assert 'pass "xors" did not run' in run("compile", FULL_ADDER, "-O1", "--print-after", "xors").stderr
+
+
+@pytest.mark.parametrize(
+    "options", [{"level": "2"}, {"passes": 1}, {"width": 2.5}, {"keep": [1]}, {"check": True}, {"observe": 1}], ids=str
+)
+def test_an_option_of_the_wrong_type_is_refused(options):
+    for call in (reluc.compile, reluc.compare):
+        with pytest.raises(reluc.RelucError):
+            call(FULL_ADDER, **options)
 
 
 @pytest.mark.parametrize("options", [{"layered": True}, {"objective": "depth"}])
 def test_only_a_route_that_can_win_is_searched(options, monkeypatch):
     efforts, run_rewrite = [], Rewrite.run
     monkeypatch.setattr(Rewrite, "run", lambda step, *rest: efforts.append(step.effort) or run_rewrite(step, *rest))
-    network = reluc.compile(reluc.family("multiplier", 20), **options)
+    network = reluc.compile(expand_cells(reluc.family("multiplier", 20)), **options)
     assert "words" in network.notes["passes"] and "effort" not in network.notes["passes"]
     assert 0 in efforts and efforts.count(Rewrite.effort) == 1
 

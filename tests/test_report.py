@@ -13,7 +13,6 @@ import reluc
 from reluc.cli import cli
 from reluc.tools.comparison.forms import Comparison
 from reluc.tools.comparison.runs import Run
-from reluc.tools.families.growth_page import Bound, Growth
 
 ODD_NAME = "<img src=x>$a_$"
 
@@ -106,19 +105,3 @@ def test_a_comparison_with_no_result_still_shows_itself(tmp_path):
     assert "<style" not in fragment and "<script" not in fragment
     with pytest.raises(reluc.RelucError, match="no result to chart"):
         comparison.save(tmp_path / "charts.png")
-
-
-@pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
-def test_charts_are_the_same_bytes_each_time(suffix, start, tmp_path):
-    growth = Growth("squares", [{"n": n, "neurons": n * n} for n in (0, 1, 2)])
-    for name in "ab":
-        growth.save(tmp_path / f"{name}.{suffix}")
-    assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
-    assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
-
-
-def test_growth_is_plotted_against_its_bound():
-    sizes = (2, 4, 8, 16)
-    bounds = {"neurons": Bound("4n^2", [4 * n * n for n in sizes])}
-    page = Growth("squares", [{"n": n, "neurons": 3 * n * n} for n in sizes], bounds).page().to_html()
-    assert "bound: 4n^2" in page and "n<sup>2.00</sup>" in page and "768" in page

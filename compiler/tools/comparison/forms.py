@@ -1,14 +1,12 @@
 """The result of `compare` as users hold it, and the forms that it can take."""
 
-import csv
-import io
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from reluc.backends.files import PathLike, write_text
-from reluc.backends.printable import printable
 from reluc.tools.comparison.results import COLUMNS, Results
+from reluc.tools.comparison.tables import csv_text
 from reluc.tools.comparison.views import as_text
 
 if TYPE_CHECKING:
@@ -22,10 +20,7 @@ class Comparison(Results):
         return json.dumps({"rows": self.rows}) + "\n"
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerows([COLUMNS, *(map(_spreadsheet_cell, row.values()) for row in self.rows)])
-        return text.getvalue()
+        return csv_text(COLUMNS, self.rows)
 
     def to_text(self, each_pass: bool = False) -> str:
         """A suite shows results alone, unless `each_pass` is set."""
@@ -49,13 +44,3 @@ class Comparison(Results):
 
     def _repr_html_(self) -> str:
         return self._page().to_fragment()
-
-
-def _spreadsheet_cell(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running text such as "=A1" or "-O2" as a formula."""
-    if isinstance(value, float):
-        return round(value, 6)
-    if not isinstance(value, str):
-        return value
-    text = printable(value.partition("\n")[0])
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

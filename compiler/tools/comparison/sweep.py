@@ -16,7 +16,7 @@ from reluc.flow.driver import chosen_settings, compile
 from reluc.flow.pipeline import chosen_passes
 from reluc.flow.warm_up import warm_up
 from reluc.grammar.formats import SUFFIXES
-from reluc.ir.arguments import checked
+from reluc.ir.arguments import checked, require
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Network
@@ -57,6 +57,8 @@ def compare(
     defaults = {name: keyword.default for name, keyword in signature(compile).parameters.items()}
     reading = {name: value for name, value in options.items() if name not in defaults and value}
     options = {name: value for name, value in options.items() if name in defaults and value != defaults[name]}
+    for name, value in options.items():
+        require(name, value, signature(compile).parameters[name].annotation)
     # Limits that make no sense are refused once, and not by every job.
     chosen_settings((), **{field.name: options[field.name] for field in fields(Settings) if field.name in options})
     circuits = _read_all(_named(sources, every_file="format" in reading), reading)

@@ -1,6 +1,8 @@
 """Tables that read well both in a terminal and on a page."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any, NamedTuple
@@ -68,3 +70,21 @@ class Table:
             f'<div class="scroll"><table{" data-sortable" * self.sortable}><thead><tr>{titles}</tr></thead>\n'
             f"{group('tbody', self.rows)}{group('tfoot', self.totals)}</table></div>\n"
         )
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    """A heading and these rows, where a missing key is an empty cell."""
+    text = io.StringIO()
+    cells = ([_spreadsheet_cell(row.get(column)) for column in columns] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows([map(_spreadsheet_cell, columns), *cells])
+    return text.getvalue()
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text such as "=A1" or "-O2" as a formula."""
+    if isinstance(value, float):
+        return round(value, 6)
+    if not isinstance(value, str):
+        return value
+    text = printable(value.partition("\n")[0])
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
