@@ -1,10 +1,12 @@
 """The rules of a draft's log: true reasons are admitted, and nothing false ever is."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import all_vectors, random_circuit
+from helpers import random_circuit
+from trials import damaged_word_logs, is_true
 
 from reluc.ir import draft as rules
 from reluc.ir import gadgets
@@ -12,7 +14,6 @@ from reluc.ir.affine import Affine, constant, total
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.draft import Draft, DraftEditor
 from reluc.ir.settings import Settings
-from reluc.ir.simulate import pack, simulate, unpack
 from reluc.lowering.gates import lower_gates
 from reluc.proof.budget import CertificateError
 from reluc.proof.kernel import admission
@@ -54,26 +55,6 @@ class Windowed:
 
     def __init__(self, editor, leaves):
         self.relu = lambda form: editor.define(form, leaves, relu=True)
-
-
-def is_true(circuit, log):
-    """Evaluates every record on every input, in Python integers."""
-    vectors = all_vectors(circuit.input_count)
-    nodes = unpack(simulate(circuit, pack(vectors), 2 * np.arange(circuit.nodes)), len(vectors))
-    values, at, log = list(nodes.T.astype(object)), 0, log.tolist()
-    while at < len(log):
-        target, rule, relu, low, high, bias, terms, leaves, witnesses = log[at : at + rules.HEADER]
-        at += rules.HEADER
-        value = np.full(len(vectors), bias, object)
-        for term in range(at, at + 2 * terms, 2):
-            value = value + values[log[term]] * log[term + 1]
-        value = np.maximum(value, 0) if relu else value
-        if target == len(values):
-            values.append(value)
-        if rule != rules.FORGET and ((value != values[target]).any() or value.min() < low or value.max() > high):
-            return False
-        at += 2 * terms + leaves + witnesses
-    return True
 
 
 def adder():
@@ -134,6 +115,11 @@ def test_no_damaged_log_is_admitted_unless_it_is_true(either_engine):
         admitted += 1
         assert is_true(draft.circuit, log), log.tolist()
     assert admitted > 20 and refusals > 500
+
+
+def test_no_damaged_log_on_words_is_admitted_unless_it_is_true():
+    outcomes = Counter(outcome for seed in range(40) for outcome in damaged_word_logs(seed, 25))
+    assert outcomes.keys() == {(False, None), (True, True)} and min(outcomes.values()) > 50
 
 
 def test_random_windows_are_admitted_exactly_when_true(either_engine):

@@ -4,6 +4,7 @@ import random
 import re
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise, product
 
 import numpy as np
 from helpers import all_vectors, random_circuit, reference_values
@@ -13,18 +14,24 @@ from reluc.flow.pipeline import LEVELS
 from reluc.ir import draft as log_format
 from reluc.ir.affine import Affine
 from reluc.ir.cells import copy_nodes, expand_cells
-from reluc.ir.circuit import AND, XOR, CellKind
+from reluc.ir.circuit import AND, BIT, CELL, XOR, CellKind
 from reluc.ir.circuit_builder import CircuitBuilder
 from reluc.ir.draft import Draft
 from reluc.ir.errors import LimitError
-from reluc.ir.interface import Interface
+from reluc.ir.interface import Interface, bit_positions
 from reluc.ir.network import Meaning, Network, in_layers
 from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.prices import OBJECTIVES
 from reluc.ir.rows import Rows
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.lowering.flatten import flatten
+from reluc.passes.arithmetic import Arithmetic
+from reluc.proof.budget import CertificateError
+from reluc.proof.kernel.cuts import without_port_cells
+from reluc.proof.ports import in_bits
 from reluc.proof.prover import prove
+from reluc.proof.replay import replay
 
 EFFORT = 10**9
 
@@ -71,8 +78,119 @@ def word_circuit(seed, inputs):
     return expand_cells(circuit) if rng.random() < 0.5 else circuit
 
 
+def number_circuit(seed, inputs):
+    """Expressions on signed and unsigned ports of mixed widths, spelt in cells as a reader of RTL spells them."""
+    rng = random.Random(seed)
+    builder = NodeBuilder(f"numbers{seed}")
+    cuts = [0, *sorted(rng.sample(range(1, inputs), min(inputs - 1, rng.randint(0, 4)))), inputs]
+    numbers = []  # each its bits, and whether it is signed
+    for port, (low, high) in enumerate(pairwise(cuts)):
+        numbers.append((builder.input_bus(f"p{port}", high - low, signed=(signed := rng.random() < 0.4)), signed))
+
+    def constant():
+        value = rng.choice([rng.randint(0, 9), rng.randint(-40, 40), rng.randint(0, 4000), 1 << rng.randrange(9)])
+        return [value >> place & 1 for place in range(value.bit_length() + (value <= 0))], value < 0
+
+    def pick():
+        return rng.choice(numbers[-2:] if rng.random() < 0.5 else numbers)
+
+    def sized(number, width):
+        bits, signed = number
+        return (bits + [bits[-1] if signed else 0] * width)[:width]
+
+    def minus(a, b, width):
+        return builder.cell(CellKind.SUM, [sized(a, width), [bit ^ 1 for bit in sized(b, width)], [1]], width)
+
+    def alike(a, b):
+        signed = a[1] or b[1]
+        return max(len(a[0]), len(b[0])) + (a[1] != b[1]), signed
+
+    def less(a, b):
+        width, signed = alike(a, b)
+        words = [[*word[:-1], word[-1] ^ signed] for word in (sized(a, width), sized(b, width))]
+        return builder.cell(CellKind.LESS, words, 1)[0]
+
+    def equal(a, b):
+        return builder.cell(CellKind.EQUAL, [sized(side, alike(a, b)[0]) for side in (a, b)], 1)[0]
+
+    def select(index, *choices):
+        width = max(len(bits) + (not signed) for bits, signed in choices)
+        signed = any(signed for _, signed in choices)
+        return builder.cell(CellKind.SELECT, [index, *(sized(one, width) for one in choices)], width), signed
+
+    def condition(a, b):
+        test = rng.choice([less, less, equal, lambda a, _: rng.choice(a[0])])(a, b) ^ rng.getrandbits(1)
+        return builder.and_(test, less(pick(), constant())) if rng.random() < 0.2 else test
+
+    def operation():
+        a, b = pick(), constant() if rng.random() < 0.35 else pick()
+        signed, wrap = a[1] or b[1], rng.choice([0, 0, 0, 1, 3, -2])
+        width, shift = max(1, alike(a, b)[0] + 1 - wrap), rng.randrange(len(a[0]))
+        match rng.choice(
+            [
+                "add",
+                "add",
+                "sub",
+                "sub",
+                "mul",
+                "mul",
+                "square",
+                "divide",
+                "divide",
+                "slice",
+                "join",
+                "test",
+                "if",
+                "extreme",
+                "abs",
+                "case",
+                "xor",
+            ]
+        ):
+            case "add":
+                terms = [a, b, *(pick() for _ in range(rng.choice([0, 0, 1, 3])))]
+                return builder.cell(CellKind.SUM, [sized(term, width) for term in terms], width), signed
+            case "sub":
+                return minus(a, b, width), rng.random() < 0.8
+            case "mul" | "square" as name:
+                b = a if name == "square" else b
+                width = min(max(1, len(a[0]) + len(b[0]) - wrap), 40)
+                return builder.cell(CellKind.PRODUCT, [sized(a, width), sized(b, width)], width), signed
+            case "divide":
+                b = constant() if rng.random() < 0.7 or len(a[0]) > 10 else b
+                width = max(len(a[0]), len(b[0]))
+                both = builder.cell(CellKind.DIVIDE, [sized((side[0], False), width) for side in (a, b)], 2 * width)
+                numbers.insert(rng.randrange(len(numbers)), (both[:width], False))
+                return rng.choice([both[:width], both[width:], both[width:]]), False
+            case "slice":
+                return a[0][shift : rng.choice([None, rng.randint(shift + 1, len(a[0]))])], rng.random() < 0.4
+            case "join":
+                return (rng.choice([[0] * shift, b[0]]) + a[0])[:40], a[1]
+            case "test":
+                return [condition(a, b)], False
+            case "if":
+                return select([condition(pick(), pick())], *rng.sample([a, b], 2))
+            case "extreme":
+                return select([less(*rng.sample([a, b], 2)) ^ rng.getrandbits(1)], a, b)
+            case "abs":
+                return select([a[0][-1]], a, (minus(([0], False), a, len(a[0]) + 1), True))
+            case "case":
+                return select(sized(b, 2), *(pick() for _ in range(rng.randint(2, 4))))
+        gate = rng.choice([builder.and_, builder.xor])
+        return list(map(gate, sized(a, width), sized(b, width), strict=True)), signed
+
+    for _ in range(rng.choice([1, 2, 3, 5, 8])):
+        numbers.append(operation())
+    for port, (bits, signed) in enumerate([numbers[-1], *(pick() for _ in range(rng.choice([0, 0, 1, 2])))]):
+        builder.output_bus(f"r{port}", bits, signed=signed)
+    builder.nets.update({f"n{at}": rng.choice(bits) for at, (bits, _) in enumerate(numbers)})
+    return builder.finish()
+
+
 def any_circuit(rng, inputs):
     seed = rng.getrandbits(32)
+    if inputs >= 2 and rng.random() < 0.5:
+        return number_circuit(seed, inputs)
     if inputs >= 2 and rng.random() < 0.5:
         return word_circuit(seed, inputs)
     return random_circuit(seed, inputs, rng.choice([5, 20, 60, 150]), rng.randint(1, 12))
@@ -90,7 +208,10 @@ def compile_trial(seed, with_abc=True):
         "layered": rng.random() < 0.15,
         "seed": rng.getrandbits(8),
         "keep": rng.sample(list(circuit.net_names), min(len(circuit.net_names), rng.choice([0, 0, 0, 3]))),
+        "ports": rng.choice(["bits", "bits", "integers"]),
     }
+    if options["ports"] == "bits" and rng.random() < 0.05:
+        options["harden"] = True
     if not with_abc:
         options["passes"] = re.sub(r"rewrite(\(.*?\))?,", "", LEVELS[options.pop("level")])
     try:
@@ -123,6 +244,17 @@ def changed_gate(circuit, rng):
     return replace(circuit, ops=ops, operands=operands)
 
 
+def changed_cell(circuit, rng):
+    """One operand of a cell becomes another bit. The cells stay whole."""
+    nodes = [node for node, cell in circuit.cells.items() if sum(cell.word_widths) and cell.kind is not CellKind.UNPACK]
+    if not nodes:
+        return circuit
+    node, operands = rng.choice(nodes), circuit.operands.copy()
+    one, other = (rng.randrange(circuit.starts[node], circuit.starts[node + 1]) for _ in range(2))
+    operands[one] = operands[other] ^ rng.getrandbits(1) if one != other else operands[one] ^ 1
+    return replace(circuit, operands=operands)
+
+
 def mutants(circuit, rng, **options):
     """Endless (kind, source, network): the circuit and its network, with one change."""
     steps = []
@@ -134,8 +266,16 @@ def mutants(circuit, rng, **options):
         return replace(network, certificate=replace(certificate, **changes))
 
     def both_circuits():
-        changed = changed_gate(certificate.circuit, rng)
-        return replace(changed, dont_cares=None), certified(circuit=changed)
+        """The link between the circuits holds, so only the replay can tell."""
+        changed = (changed_cell if certificate.circuit.cells else changed_gate)(certificate.circuit, rng)
+        source = replace(without_port_cells(changed), interface=in_bits(network.interface), dont_cares=None)
+        return source, certified(circuit=changed)
+
+    def pairing_of_cells():
+        cells = certificate.circuit.cells
+        origins = rng.sample([cell.origin for cell in cells.values()], len(cells))
+        cells = {node: replace(cells[node], origin=origin) for node, origin in zip(cells, origins, strict=True)}
+        return changed_cell(circuit, rng), certified(circuit=replace(certificate.circuit, cells=cells))
 
     def record_and_network():
         """The network is true to a false log, so only the replay can tell."""
@@ -169,7 +309,9 @@ def mutants(circuit, rng, **options):
             ),
         ),
         "source gate": lambda: (changed_gate(circuit, rng), network),
-        "gate in source and certificate": both_circuits,
+        "source cell": lambda: (changed_cell(circuit, rng), network),
+        "source cell and pairing": pairing_of_cells,
+        "source and certificate": both_circuits,
         "record and network": record_and_network,
     }
     while True:
@@ -177,25 +319,120 @@ def mutants(circuit, rng, **options):
             yield kind, *make()
 
 
+def numbers_of(bits, columns, places):
+    """[vectors, columns] from [vectors, bits], where each column has the bits at its `places`."""
+    if not columns:
+        return bits
+    weights = [
+        [1 << at for at in range(column.width - 1)] + [column.low or 1 << column.width - 1] for column in columns
+    ]
+    return np.column_stack([bits[:, list(at)].astype(object) @ row for at, row in zip(places, weights, strict=True)])
+
+
 def is_right(circuit, network, vectors):
-    """By plain evaluation: whether the outputs and the stated ranges are right on these vectors."""
-    values = reference_values(network, vectors)[:, network.input_count :]
+    """By plain evaluation: whether the outputs and the stated ranges are right on these vectors of the source."""
+    ports = network.interface
+    inputs, outputs = bit_positions(circuit.interface, ports) if ports.has_integer_ports else ((), ())
+    values = reference_values(network, numbers_of(vectors, ports.input_columns, inputs))[:, network.input_count :]
     neurons, found = values[:, : network.neurons], values[:, network.neurons :]
-    free = False if circuit.dont_cares is None else evaluate(replace(circuit, outputs=circuit.dont_cares), vectors) == 1
-    expected = evaluate(circuit, vectors).astype(int)
-    return bool(((found == expected) | free & (found == 1 - expected)).all() and (neurons <= network.upper).all())
+    expected = evaluate(circuit, vectors)
+    free = np.zeros_like(expected)
+    if circuit.dont_cares is not None:
+        free = evaluate(replace(circuit, outputs=circuit.dont_cares), vectors)
+    expected, free = (numbers_of(bits.astype(object), ports.output_columns, outputs) for bits in (expected, free))
+    low, high = np.array(ports.output_ranges, object).reshape(-1, 2).T
+    are_right = ((found ^ expected) & ~free == 0) & (low <= found) & (found <= high)
+    return bool(are_right.all() and (neurons <= network.upper).all())
 
 
 def mutation_trials(seed, count):
     """(kind, whether the mutant is right on all inputs, the verdict) for some mutants of one small random circuit."""
     rng = random.Random(seed)
     circuit = any_circuit(rng, rng.randint(2, 8))
-    options = {"level": rng.choice([0, 1, 2, 2]), "max_fan_in": rng.choice([None, None, None, 3])}
+    options = {
+        "level": rng.choice([0, 1, 2, 2]),
+        "max_fan_in": rng.choice([None, None, None, 3]),
+        "ports": rng.choice(["bits", "bits", "integers"]),
+    }
     for _, (kind, source, network) in zip(range(count), mutants(circuit, rng, **options), strict=False):
         verdict = prove(source, network, EFFORT)
-        if verdict.counterexample:
-            assert not is_right(source, network, np.array([list(map(int, verdict.counterexample.vector))], np.uint8))
+        assert not verdict.counterexample or not is_right(source, network, verdict.counterexample.bits[None])
         yield kind, is_right(source, network, all_vectors(source.input_count)), verdict
+
+
+def node_values(circuit):
+    """Each node of a certificate's circuit on every input, in Python's integers and with no code of the compiler."""
+    ranges = [range(low, high + 1) for low, high in circuit.interface.input_ranges]
+    inputs = np.array(list(product(*ranges)), object)
+    values, results = [np.zeros(len(inputs), object), *inputs.T], []
+    for node in range(len(values), circuit.nodes):
+        literals = circuit.operands[circuit.starts[node] : circuit.starts[node + 1]].tolist()
+        reads, op = [values[literal >> 1] ^ (literal & 1) for literal in literals], circuit.ops[node]
+        if op == CELL:
+            cell = circuit.cells[node]
+            words = [sum((bit << at for at, bit in enumerate(word)), values[0]) for word in cell.words(reads)]
+            number = _cell_value(cell, *words) + values[0]
+            results = [number >> at & 1 for at in reversed(range(cell.width))]
+            values.append(number if cell.kind is CellKind.PACK else values[0])
+        elif op == BIT:
+            values.append(results.pop())
+        else:
+            total = sum(reads)
+            values.append(total // len(reads) if op == AND else total & 1 if op == XOR else np.where(*reads))
+    return values
+
+
+def _cell_value(cell, *words):
+    match cell.kind, words:
+        case CellKind.PRODUCT, (a, b):
+            return a * b
+        case CellKind.DIVIDE, (a, b):
+            width, divisor = cell.word_widths[0], np.maximum(b, 1)
+            return np.where(b, a // divisor + (a % divisor << width), (a + 1 << width) - 1)
+        case CellKind.LESS | CellKind.EQUAL, (a, b):
+            return (a < b if cell.kind is CellKind.LESS else a == b).astype(int)
+        case CellKind.SELECT, (index, if_zero, if_one):
+            return np.where(index, if_one, if_zero)
+        case CellKind.PACK, (low, sign):
+            return low - (sign << cell.word_widths[0])
+    return sum(words)
+
+
+def is_true(circuit, log):
+    """Whether every record of a log holds on every input."""
+    values = node_values(circuit)
+    for target, rule, relu, low, high, bias, terms, *_ in replace(Draft.of(circuit), log=log).records():
+        value = sum((values[read] * weight for read, weight in terms), values[0] + bias)
+        value = np.maximum(value, 0) if relu else value
+        if target == len(values):
+            values.append(value)
+        if rule != log_format.FORGET and ((value != values[target]).any() or value.min() < low or value.max() > high):
+            return False
+    return True
+
+
+def damaged_word_logs(seed, count):
+    """For changes to one record on words or to one cell: whether the replay admits the log, and if so whether it is
+    true. The log ends soon after the change, since later records would mostly give it away."""
+    rng = random.Random(seed)
+    circuit, settings = number_circuit(seed, rng.randint(4, 9)), Settings(precision=rng.choice([24, 24, 8]))
+    draft = Arithmetic().run(circuit, replace(settings, ports=rng.choice(["bits", "integers"])))
+    records = list(draft.records()) if isinstance(draft, Draft) else []
+    ends = np.cumsum([0, *(log_format.HEADER + 2 * len(r.terms) + len(r.leaves) + len(r.witnesses) for r in records)])
+    for _ in range(count if records else 0):
+        at = rng.randrange(len(records))
+        log, changed = draft.log[: ends[min(at + rng.choice([1, 1, 2, 5, 30]), len(records))]].copy(), draft.circuit
+        if rng.random() < 0.2:
+            changed = changed_cell(changed, rng)
+        for place in rng.sample(range(ends[at], ends[at + 1]), rng.choice([1, 1, 2]) * (changed is draft.circuit)):
+            old = int(log[place])
+            log[place] = rng.choice([old + 1, old - 1, old + 1, old - 1, -old, 2 * old, rng.randrange(draft.variables)])
+        try:
+            replay(changed, log)
+        except CertificateError:
+            yield False, None
+        else:
+            yield True, is_true(changed, log)
 
 
 def source_with_needle(circuit, vector, output):
