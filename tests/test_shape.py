@@ -1,17 +1,21 @@
 """Layered networks with narrow operands, and of a chosen shape."""
 
+import json
 import re
 from itertools import pairwise
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from helpers import EXAMPLES, all_vectors, circuits, random_circuit
 from hypothesis import given, settings, strategies
 
 import reluc
-from reluc.backends.floats import dense_layers
+from reluc.backends.floats import dense, dense_layers
+from reluc.cli import cli
 from reluc.ir.errors import LimitError
 from reluc.ir.simulate import evaluate
+from reluc.tools.noise import right_share, tolerated_noise
 
 
 def multiplier(bits):
@@ -142,3 +146,33 @@ def test_a_finished_network_is_padded_without_changing_it_on_real_inputs():
     x = np.random.default_rng(0).integers(-8, 16, (50, 6)).astype(np.float32) / 8
     assert (in_tf32(network, x) == in_tf32(source, x)).all()
     assert all(last - first == source.stats.width + 5 for first, last in pairwise(network.layers))
+
+
+@pytest.mark.parametrize("layered", [True, False])
+def test_the_measure_of_noise_agrees_with_noisy_weights(layered):
+    network, chance, x = reluc.compile(multiplier(3), 0, layered=layered), np.random.default_rng(0), all_vectors(6)
+    noise, rows, right = 3 * tolerated_noise(network), network.rows, []
+    matrix = dense(rows.lengths, rows.sources, rows.weights.astype(float), 6 + network.neurons)
+    bounds, noisy = [0, *(6 + network.layers)], matrix != 0
+    stages = list(pairwise([*network.layers, len(rows)]))
+    for (first, last), (low, high) in zip(stages, pairwise(bounds), strict=True):
+        noisy[first:last, low:high] |= layered
+    for _ in range(300):
+        weights = matrix + noisy * chance.normal(0, noise, matrix.shape)
+        biases, values = rows.biases + chance.normal(0, noise, len(rows)), x
+        for first, last in stages:
+            sums = values @ weights[first:last, : values.shape[1]].T + biases[first:last]
+            values = np.hstack([values, np.maximum(sums, 0)])
+        right.append((np.abs(sums - network(x)) < 0.5).all(axis=1).mean())
+    assert 0.05 < np.mean(right) < 0.95
+    assert right_share(network, noise) == pytest.approx(np.mean(right), abs=0.06)
+    assert right_share(network, noise / 3) == pytest.approx(0.99, abs=0.005)
+
+
+def test_stats_reports_the_noise_and_small_weights_raise_it(tmp_path):
+    def tolerated(**options):
+        reluc.compile(multiplier(4), layered=True, **options).save(tmp_path / "net.json")
+        result = CliRunner().invoke(cli, ["stats", str(tmp_path / "net.json"), "--noise", "--json"])
+        return json.loads(result.stdout)["tolerated_noise"]
+
+    assert tolerated(level=1, precision=3) > 10 * tolerated(passes="words")

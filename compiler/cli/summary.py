@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from reluc.api.model import Model
     from reluc.ir.measures import Stats
 
+_MOST_ENTRIES = 12  # of a list that is printed whole; more would not fit a line
+
 
 def summary(model: Model) -> dict[str, Any]:
     """One flat object: the name, the measures, then the notes, which cannot displace a measure."""
@@ -26,8 +28,8 @@ def summary(model: Model) -> dict[str, Any]:
     return facts
 
 
-def print_summary(model: Model, as_json: bool = False) -> None:
-    facts = summary(model)
+def print_summary(model: Model, as_json: bool = False, **more: Any) -> None:
+    facts = summary(model) | more
     if as_json:
         click.echo(json.dumps(facts))
         return
@@ -50,7 +52,7 @@ def _text(value: Any) -> str:
             return "yes" if value else "no"
         case int():
             return f"{value:,}"
-        case list() | tuple() if len(value) > 12:
+        case list() | tuple() if len(value) > _MOST_ENTRIES:
             return f"{len(value):,} entries (see --json)"
         case list() | tuple():
             return printable(", ".join(map(str, value)))

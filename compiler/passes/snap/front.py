@@ -11,14 +11,16 @@ import numpy as np
 
 from reluc.ir.affine import Affine, total, variable
 from reluc.ir.errors import RelucError
-from reluc.ir.network import Front, Network, in_layers
+from reluc.ir.network import Domain, Front, Network, in_layers
 from reluc.ir.rows import Rows, exact_array
 
 
 def snapped(network: Network) -> Network:
     """A layered network stays layered, at one more neuron in each layer."""
-    if network.meaning.real_data:
-        raise RelucError('pass "snap" rounds inputs to bits, and this network is fitted to real data')
+    if network.domain is not Domain.BITS:
+        raise RelucError('pass "snap" rounds inputs to bits, and this network takes integers or real data')
+    if network.meaning.front is Front.HARDENED:
+        raise RelucError('pass "snap" cannot follow hardening, which already rounds the inputs')
     n, neurons, depth = network.input_count, network.neurons, len(network.layers) - 1
     inputs, hinges = [variable(at) for at in range(n)], [variable(n + at) for at in range(n)]
     front: list[Affine] = [*(1 - 2 * x for x in inputs), n - total(inputs), *(1 - 2 * h for h in hinges)]
