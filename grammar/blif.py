@@ -35,7 +35,7 @@ def read_blif(sources: Sequence[Source], options: ReadOptions) -> Circuit:
     for model in _hierarchy(top, models, cells):
         if not model.inputs and not model.outputs and model is not top.dont_cares:
             _infer_ports(model, models, cells)
-    if not top.outputs and not top.latches and not any(cell.has_state for cell in cells.values()):
+    if not top.outputs and not top.latches and not any(cell.state_pin is not None for cell in cells.values()):
         raise top.source.error(f'model "{top.name}" declares no outputs', top.line)
     return _Flattener(top, models, cells).circuit()
 
@@ -99,7 +99,7 @@ def _definition(parent: Model, instance: Instance, models: dict[str, Model]) -> 
     elif name.startswith("$"):
         cause = f'"{name}" is a word-level cell of Yosys; run "techmap" there before "write_blif", or use "write_json"'
     else:
-        hint = suggestion(name, models) or "; give its BLIF file too, or its library with --liberty or --cells"
+        hint = suggestion(name, models) or "; give its BLIF file too, or its library with --liberty"
         cause = f'model "{name}" is not defined{hint}'
     raise parent.source.error(cause, instance.line, word=name)
 
@@ -172,7 +172,7 @@ class _Flattener:
                 hint = suggestion(pin, [*cell.inputs, *cell.outputs])
                 raise netlist.error(f'cell "{name}" has no pin "{pin}"{hint}', pin)
         pins = {pin: netlist.net(nets.get(pin) or inner + pin) for pin in cell.inputs}
-        label = next((nets[pin] for pin in cell.outputs if pin in nets), f"{inner}state")
+        label = nets.get(cell.state_pin or "", f"{inner}state")
         values, clocks = cell.build(netlist, pins, label)
         for pin, value in zip(cell.outputs, values, strict=True):
             if pin in nets:

@@ -359,6 +359,29 @@ def test_yosys_cells_in_blif_agree_with_what_yosys_maps_them_to(tmp_path):
         assert table(read(tmp_path / f"{kind}.blif")) == table(read(tmp_path / f"{kind}2.blif")), kind
 
 
+LIBRARY = """library (l) {
+  cell (flop) { ff (IQ, IQN) { clocked_on : "!CK"; next_state : "D"; clear : "!RN"; preset : "S";
+    clear_preset_var1 : L; clear_preset_var2 : L; } pg_pin (VDD) { }
+    pin (CK, D, RN, S) { direction : input; }
+    pin (QN) { direction : output; function : "IQN"; } pin (Q) { direction : output; function : "IQ"; } }
+  cell (tri) { pin (A, E) { direction : input; } pin (Y) { direction : output; function : "A"; three_state : "E"; } }
+}"""
+
+
+def test_blif_takes_flip_flops_from_a_library(tmp_path):
+    (tmp_path / "l.lib").write_text(LIBRARY)
+    text = ".inputs d rn s\n.outputs q qn\n.gate flop CK=clock D=d RN=rn S=s QN=qn Q=q VDD=power\n"
+    circuit = parsed("blif", text, liberty=tmp_path / "l.lib")
+    d, rn, s, state = all_vectors(4).T
+    assert circuit.interface.inputs[-1] == "q"
+    assert (
+        [rn & (s | state), (1 - s) & (1 - rn | 1 - state), rn & (s | d)] == evaluate(circuit, all_vectors(4)).T
+    ).all()
+    for more, cause in [(".gate tri A=d E=s Y=y", "tri-state"), (".latch d y re clock", "another clock or edge")]:
+        with pytest.raises(RelucError, match=cause):
+            parsed("blif", text + more, liberty=tmp_path / "l.lib")
+
+
 def test_unrolling_counts_from_reset():
     circuit = read(EXAMPLES / "counter.blif", unroll=6)
     assert list(circuit.interface.output_ports)[:3] == ["count@0", "wraps@0", "count@1"]
