@@ -64,7 +64,7 @@ def _joined(first: Network, second: Network, wires: Wiring, held: Collection[int
     holders, upper = [], []
     for output in sorted(held):
         low, high = first.interface.output_ranges[output]
-        if layered or list(results[output].terms.values()) not in ([], [1], [-1]):
+        if layered or second.meaning.scores or list(results[output].terms.values()) not in ([], [1], [-1]):
             holders.append(results[output] - low)
             upper.append(high - low)
             results[output] = variable(inputs + first.neurons + len(holders) - 1) + low
