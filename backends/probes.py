@@ -33,6 +33,14 @@ class Probe:
 
     def __call__(self, activations: Sequence[Any] | Mapping[int, Any]) -> Any:
         """The net's values, where `activations[k]` is layer k as an array or a tensor [batch, width]."""
+        try:
+            return self._read(activations)
+        except LookupError, TypeError, AttributeError:
+            raise RelucError(
+                f'the probe of "{self.name}" takes the layers 0 to {self.layer}, each an array [batch, width]'
+            ) from None
+
+    def _read(self, activations: Sequence[Any] | Mapping[int, Any]) -> Any:
 
         def typed(number: int | Fraction, like: Any) -> Any:
             exact = isinstance(number, int) or (isinstance(like, np.ndarray) and like.dtype == object)

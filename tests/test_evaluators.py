@@ -8,6 +8,7 @@ from helpers import all_vectors, reference_outputs
 from hypothesis import given, strategies
 from sample_networks import parity_chain, random_network
 
+import reluc
 from reluc.api.model import Model
 from reluc.backends.evaluators import OutOfRange, simd
 from reluc.backends.evaluators.exact import evaluate_exactly
@@ -118,3 +119,4 @@ def test_any_byte_but_0_is_true(count):
     assert not model(vectors).any()
     assert model.activations(vectors[:1])[0].tolist() == [[1, 0, 1]]
     assert model({f"x[{at}]": vectors[:, at] for at in range(3)})["y"].tolist() == [0] * count
+    assert reluc.compile(reluc.truth_table(vectors[0, :2]), 0)([[0], [1]]).tolist() == [[1], [0]]

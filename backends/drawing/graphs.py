@@ -14,6 +14,7 @@ import numpy as np
 from reluc.backends.evaluators.exact import plain
 from reluc.backends.printable import printable
 from reluc.ir.affine import Number
+from reluc.ir.arguments import checked
 from reluc.ir.circuit import AND, BIT, CELL, CONSTANT, INPUT, MUX, XOR, Circuit
 from reluc.ir.errors import LimitError
 from reluc.ir.network import Network
@@ -31,6 +32,7 @@ def graph_size(design: Circuit | Network) -> tuple[int, int]:
     return design.input_count + len(design.rows), len(design.rows.sources)
 
 
+@checked
 def to_networkx(design: Circuit | Network) -> Any:
     """A network as a DiGraph with an exact `weight` on each edge and a `bias` on each neuron and output; or a circuit
     as a MultiDiGraph whose edges say which `operand` they are and whether they are `negated`."""

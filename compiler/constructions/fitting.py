@@ -6,7 +6,7 @@ from decimal import Decimal
 from math import isqrt
 from numbers import Rational, Real
 from os import PathLike
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
@@ -18,9 +18,10 @@ from reluc.constructions.interpolation import Interpolant, Numbers, Style, inter
 from reluc.constructions.truth import output_tables
 from reluc.grammar.points import DecimalMark, Points, read_points
 from reluc.ir.affine import Number, total
+from reluc.ir.arguments import checked
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
-from reluc.ir.errors import LimitError, MismatchError, RelucError, suggestion
+from reluc.ir.errors import LimitError, MismatchError, RelucError
 from reluc.ir.interface import Interface
 from reluc.ir.network import Meaning, Network
 from reluc.ir.network_builder import NetworkBuilder
@@ -31,6 +32,7 @@ MAX_TARGETS: dict[Style, int] = {"small": 1 << 20, "rounded": 1 << 16, "paper": 
 MAX_FITTED = 1 << 17  # on unevenly spaced points, even the small weights lengthen with the first layer
 
 
+@checked
 def fit(
     data: str | PathLike[str] | Any,
     targets: int | Any = 1,
@@ -45,10 +47,6 @@ def fit(
     `data` holds the inputs alone, and `targets` is an array. `widths` are those of the hidden layers; by default the
     neurons are as few as can be. `style="paper"` takes Inoue's own weights. `decimal` settles a file's decimal mark.
     """
-    if style not in get_args(Style):
-        raise RelucError(
-            f'the style is {" or ".join(get_args(Style))}, not "{style}"{suggestion(style, get_args(Style))}'
-        )
     points, outputs = _points(data, targets, decimal)
     inputs = len(points.labels) - outputs
     if outputs < 1 or inputs < 1:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reluc.backends.evaluators.exact import plain_bools
+from reluc.ir.arguments import checked
 from reluc.ir.arrays import Array
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CELL, CellKind, Circuit
@@ -18,9 +20,8 @@ MAX_INPUTS = 26  # of one table
 MAX_ENTRIES = 1 << 28  # outputs × 2^inputs, over all tables of a circuit
 
 
-def truth_table(
-    values: ArrayLike | Callable[[int], Any], inputs: int | None = None, outputs: int | None = None, name: str = "table"
-) -> Circuit:
+@checked
+def truth_table(values: Any, inputs: int | None = None, outputs: int | None = None, name: str = "table") -> Circuit:
     """A circuit from the bus `x` to the bus `y`, given by all its values.
 
     `values` is a sequence or array with an entry for each number x, or a function of x. An entry is a number, whose
@@ -67,7 +68,7 @@ def _integers(values: ArrayLike) -> Array:
     if entries.ndim not in (1, 2):
         raise RelucError(f"a table has the shape [entries] or [entries, bits], not {list(entries.shape)}")
     if entries.dtype.kind in "biu":
-        return entries.view(np.uint8) if entries.dtype.kind == "b" else entries
+        return plain_bools(entries)
     # Floats can be whole, and NumPy turns some lists of long integers into floats or objects.
     entries = np.array(values, object)
     for entry in entries.flat:
