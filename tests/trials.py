@@ -437,13 +437,13 @@ def damaged_word_logs(seed, count):
 
 def source_with_needle(circuit, vector, output):
     """The circuit with one output inverted on one input."""
-    builder = CircuitBuilder()
+    builder = NodeBuilder()
     inputs = [builder.input(label) for label in circuit.interface.inputs]
     image = copy_nodes(builder, circuit, inputs).tolist()
     needle = builder.and_(*(literal ^ 1 ^ bit for literal, bit in zip(inputs, vector, strict=True)))
     for at, (label, literal) in enumerate(zip(circuit.interface.outputs, circuit.outputs.tolist(), strict=True)):
         builder.output(label, builder.xor(image[literal >> 1] ^ (literal & 1), needle if at == output else 0))
-    return builder.finish()
+    return replace(builder.finish(), interface=circuit.interface)
 
 
 def network_with_needle(network: Network, vector, output):
