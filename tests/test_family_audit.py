@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from helpers import all_vectors, reference_values
 
-from reluc.ir.errors import MismatchError
+from reluc.ir.errors import MismatchError, RelucError
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.tools.families.audit import audit_row, verdict
 from reluc.tools.families.generator import generator_source
-from reluc.tools.families.growth import base, exponents
+from reluc.tools.families.growth import fit
 from reluc.tools.families.recipes import Request, family
 from reluc.tools.families.trials import reference_outputs, trial_vectors
 from reluc.tools.families.value_bounds import check_value_bounds, check_values
@@ -42,7 +42,9 @@ def test_a_wrong_generator_fails():
     assert 'wrong on 6 of 16 inputs: "1100" gives "1"' in tampered("majority", 4, "n // 2 + 1", "n // 2")
     assert "3 inputs and 1 outputs, not 4" in tampered("parity", 4, "(sink), n)", "(sink), n - 1)")
     assert "no valid network" in tampered("parity", 4, "    stream.finish()", "")
-    assert "ZeroDivisionError" in tampered("parity", 4, "(sink), n)", "(sink), n // 0)")
+    with pytest.raises(RelucError, match="ZeroDivisionError") as crash:
+        tampered("parity", 4, "(sink), n)", "(sink), n // 0)")
+    assert crash.value.status == 2
 
 
 def test_a_right_generator_that_outgrows_its_bound_fails():
@@ -89,6 +91,15 @@ def test_value_bounds_are_those_of_the_wires_behind_a_neuron(value, cause):
 
 def test_growth_is_fitted_to_the_larger_members():
     rows = [{"n": n, "neurons": 5 * n**3 + 40, "bytes": 3 * 2**n} for n in (0, 1, 2, 16, 32, 64, 128)]
-    assert exponents(rows)["neurons"] == 3
-    assert base(rows, "bytes") == 2
-    assert exponents(rows[:2]) == {}
+    assert fit(rows) == {"exponents": {"neurons": 3}, "bases": {"bytes": 2}}
+    assert fit(rows[:2]) == {"exponents": {}, "bases": {}}
+
+
+@pytest.mark.parametrize("sizes", [range(1, 11), range(4, 13), range(8, 17), range(4, 17, 4), (2, 4, 8, 16)])
+def test_exponential_growth_is_told_from_polynomial(sizes):
+    def kind(formula):
+        return "bases" if fit([{"n": n, "wires": formula(n)} for n in sizes])["bases"] else "exponents"
+
+    assert kind(lambda n: round(3 * 2 ** (n / 2))) == kind(lambda n: 2 ** (n // 2) + 2 ** (n - n // 2)) == "bases"
+    for formula in (lambda n: n + 20, lambda n: n**2 + 50, lambda n: n**4 - n + 1, lambda n: n * n.bit_length()):
+        assert kind(formula) == "exponents"

@@ -17,9 +17,9 @@ from reluc.backends.generator.neuron_logic import NeuronLogic
 from reluc.ir.measures import measure
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.ir.simulate import evaluate
-from reluc.tools.families import circuits
-from reluc.tools.families.catalogue import BUILT_IN
-from reluc.tools.families.family import GATE_BITS, GATE_NEURONS, GATE_WIRES
+from reluc.tools.families.built_in import circuits
+from reluc.tools.families.built_in.catalogue import BUILT_IN
+from reluc.tools.families.definition import GATE_BITS, GATE_NEURONS, GATE_WIRES
 from reluc.tools.families.generator import generator_source
 from reluc.tools.families.polynomial import N
 from reluc.tools.families.recipes import SHIPPED_MACHINES, Request

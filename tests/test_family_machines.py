@@ -11,10 +11,10 @@ from reluc.grammar.source import Source
 from reluc.ir.errors import RelucError
 from reluc.ir.measures import measure
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.tools.families.machine_family import OverrunError, machine_family
-from reluc.tools.families.machine_file import read_machine
-from reluc.tools.families.machines import ACCEPT, Machine, build_stacks, build_tableau
 from reluc.tools.families.recipes import Request
+from reluc.tools.families.turing.bounds import OverrunError, machine_family
+from reluc.tools.families.turing.machine import ACCEPT, Machine, build_stacks, build_tableau
+from reluc.tools.families.turing.reader import read_machine
 
 ENDS_IN_ONE = "steps n + 2\nscan 0 -> scan 0 R\nscan 1 -> scan 1 R\nscan _ -> last _ L\nlast 1 -> accept\n"
 

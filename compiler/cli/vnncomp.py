@@ -26,9 +26,9 @@ def command(
     Each SOURCE is a circuit to ask about. Without one, and without --family, the set uses circuits of its own.
     """
     from reluc.tools.competition.sets import vnncomp
-    from reluc.tools.families.sizes import parse_sizes
+    from reluc.tools.families.ranges import parse_range
 
-    rows = vnncomp(output, seed, sources, difficulties=parse_sizes(difficulty), **options)
+    rows = vnncomp(output, seed, sources, difficulties=parse_range(difficulty), **options)
     if as_json:
         click.echo(json.dumps(rows))
         return

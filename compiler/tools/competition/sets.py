@@ -17,7 +17,7 @@ from reluc.ir.errors import LimitError, RelucError, suggestion
 from reluc.tools.competition.instances import DIFFICULTIES, Pair, build_pair, unpacked
 from reluc.tools.competition.properties import vnnlib_1, vnnlib_2
 from reluc.tools.competition.regeneration import regeneration_files
-from reluc.tools.families.catalogue import BUILT_IN
+from reluc.tools.families.built_in.catalogue import BUILT_IN
 from reluc.tools.jobs import Job, run_jobs
 
 KINDS = ("miter", "reach", "factoring")

@@ -13,8 +13,7 @@ from reluc.api.model import Model, load
 from reluc.backends.files import PathLike
 from reluc.backends.network_file.reader import parse_network
 from reluc.ir.errors import LimitError, MismatchError, RelucError
-from reluc.tools.families import growth
-from reluc.tools.families.family import Family
+from reluc.tools.families.definition import Family
 from reluc.tools.families.generator import generator_source
 from reluc.tools.families.recipes import Request, require_size
 from reluc.tools.families.trials import describe_trials, reference_outputs, require_agreement, trials_for
@@ -102,12 +101,11 @@ def _parsed(description: bytes, family: Family, n: int) -> Model:
     return model
 
 
-def verdict(family: Family, rows: Sequence[Mapping[str, Any]]) -> tuple[int, str]:
-    """The exit status, and a sentence that says no more than was checked."""
+def verdict(family: Family, rows: Sequence[Mapping[str, Any]], base: float | None = None) -> tuple[int, str]:
+    """The exit status, and a sentence that says no more than was checked. The description grows as `base`^n."""
     if failed := sum(bool(row.get("violations")) for row in rows):
         return MismatchError.status, f"FAILED on {failed} of {len(rows)} members"
     if family.bounds is None:
-        base = growth.base(rows, "bytes")
         fit = f"; over these members it grows as {base}^n" if base else ""
         return (
             MismatchError.status,

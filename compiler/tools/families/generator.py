@@ -6,8 +6,8 @@ from textwrap import fill, indent
 from reluc.backends.generator.bundle import bundle
 from reluc.backends.generator.neuron_logic import NeuronLogic
 from reluc.backends.generator.stream import NetworkSink, print_member
-from reluc.tools.families.family import Family
-from reluc.tools.families.machines import Machine
+from reluc.tools.families.definition import Family
+from reluc.tools.families.turing.machine import Machine
 
 _WIDTH = 116
 

@@ -11,18 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from reluc.grammar.source import Source
+from reluc.ir.arguments import checked
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, RelucError, suggestion
 from reluc.ir.network import Network
 from reluc.ir.network_builder import NetworkBuilder
-from reluc.tools.families.catalogue import BUILT_IN
-from reluc.tools.families.circuit_logic import CircuitLogic
-from reluc.tools.families.family import Family
-from reluc.tools.families.machine_family import machine_family
-from reluc.tools.families.machine_file import read_machine
-from reluc.tools.families.user_families import python_members, verilog_members
+from reluc.tools.families.built_in.catalogue import BUILT_IN
+from reluc.tools.families.cell_builder import CellBuilder
+from reluc.tools.families.definition import Family
+from reluc.tools.families.turing.bounds import machine_family
+from reluc.tools.families.turing.reader import read_machine
+from reluc.tools.families.user_files import python_members, verilog_members
 
 SHIPPED_MACHINES = ("tm-parity", "tm-palindrome", "tm-brackets")
+LARGEST_NAMED = 256  # n; in a larger member the names of inner nets would cost more than its logic
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,23 @@ class Request:
     stacks: bool = False
     seed: int = 0
     read_options: Mapping[str, Any] = field(default_factory=dict)
+    tied: Mapping[str, str] = field(default_factory=dict)  # the constant inputs, as `--set` gives them
+
+    @property
+    def suffix(self) -> str:
+        return Path(self._path_and_function[0]).suffix.lower()
+
+    @property
+    def _path_and_function(self) -> tuple[str, str | None]:
+        match = re.fullmatch(r"(.+\.py):(\w+)", self.name, re.IGNORECASE)
+        return (match[1], match[2]) if match else (self.name, None)
 
     def recipe(self) -> Recipe:
-        path, function = self.name, None
-        if match := re.fullmatch(r"(.+\.py):(\w+)", self.name, re.IGNORECASE):
-            path, function = match.groups()
-        suffix = Path(path).suffix.lower()
+        (path, function), suffix = self._path_and_function, self.suffix
         if self.read_options and suffix not in (".v", ".sv"):
             raise RelucError(f'the option "{next(iter(self.read_options))}" is for a Verilog module only')
         if self.name.lower() in SHIPPED_MACHINES:
-            shipped = files("reluc.tools.families") / f"{self.name.lower()}.tm"
+            shipped = files("reluc.tools.families.turing") / f"{self.name.lower()}.tm"
             return self._machine(Source(shipped.name, shipped.read_bytes()))
         if suffix == ".tm":
             return replace(self._machine(Source.open(path)), file=Path(path))
@@ -68,8 +77,8 @@ class Request:
         return Recipe(_plain(function or source.stem), summary, member, file=Path(path))
 
     def _machine(self, source: Source) -> Recipe:
-        if self.parameters:
-            raise RelucError(f'a Turing machine has no parameter "{next(iter(self.parameters))}"')
+        if unknown := [key for key in self.parameters if key != "seed"]:
+            raise RelucError(f'a Turing machine has no parameter "{unknown[0]}"')
         machine, summary = read_machine(source)
         return _of_family(machine_family(_plain(source.stem), summary, machine, self.stacks))
 
@@ -84,15 +93,22 @@ class Request:
         known = inspect.signature(BUILT_IN[name]).parameters
         values = {"seed": self.seed} if "seed" in known else {}
         for key, value in given.items():
+            if key == "seed" and key not in known:  # it is for the passes
+                continue
             if key.lower() not in known:
                 raise RelucError(f'{name} has no parameter "{key}"; it has {", ".join(known) or "none"}')
-            if not re.fullmatch(r"-?[0-9]{1,20}", str(value).strip()):
-                raise RelucError(f'the parameter {key} is "{value}", but must be a whole number')
-            values[key.lower()] = int(value)
+            values[key.lower()] = whole_number(key, value)
         return BUILT_IN[name](**values)
 
 
-def family(name: str | PathLike[str], n: int, /, *, stacks: bool = False, **parameters: str | int) -> Circuit | Network:
+def whole_number(name: str, value: str | int) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,20}", str(value).strip()):
+        raise RelucError(f'the parameter {name} is "{value}", but must be a whole number')
+    return int(value)
+
+
+@checked
+def family(name: str | PathLike[str], n: int, /, *, stacks: bool = False, **parameters: Any) -> Circuit | Network:
     """The member of size n of a built-in family, or of the one in a .tm, .py, .v or .sv file, ready for `compile`.
 
     It is a Circuit, unless a machine is built as two `stacks` or a Python function returns a network.
@@ -119,8 +135,12 @@ def _of_family(family: Family) -> Recipe:
 
 def _member(family: Family, n: int) -> Circuit | Network:
     require_size(family, n)
-    builder = (CircuitLogic if family.of_gates else NetworkBuilder)(f"{family.name}_{n}")
+    name = f"{family.name}_{n}"
+    builder = CellBuilder(name, n <= LARGEST_NAMED) if family.of_gates else NetworkBuilder(name)
     family.build(builder, n, **family.arguments)
+    if family.inner_nets and isinstance(builder, CellBuilder) and n <= LARGEST_NAMED:
+        for bus, bits in family.inner_nets(builder, *builder.input_buses()).items():
+            builder.name_bus(bus, bits)
     return builder.finish()
 
 

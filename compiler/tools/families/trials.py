@@ -10,7 +10,8 @@ from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import MismatchError
 from reluc.ir.network import Network
-from reluc.tools.families.family import Family
+from reluc.ir.simulate import every_vector, unpack
+from reluc.tools.families.definition import Family
 
 _MOST = 4096
 _SAMPLES = 256
@@ -29,7 +30,7 @@ def trials_for(member: Circuit | Network, seed: int) -> Array:
 def trial_vectors(inputs: int, seed: int = 0, most: int = _MOST) -> Array:
     """uint8 [vectors, inputs]: every vector if there are at most `most`, else seeded ones."""
     if inputs < most.bit_length():
-        return (np.arange(1 << inputs)[:, None] >> np.arange(inputs) & 1).astype(np.uint8)
+        return np.ascontiguousarray(unpack(every_vector(inputs), 1 << inputs))
     count = min(most, _SAMPLES, max(_FEWEST, _SAMPLED_BITS // inputs))
     return np.array(list(islice(_samples(inputs, random.Random(seed)), count)), np.uint8)
 

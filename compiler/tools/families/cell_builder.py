@@ -9,8 +9,23 @@ from reluc.ir.logic import FALSE, Word, select
 from reluc.ir.node_builder import NodeBuilder
 
 
-class CircuitLogic(NodeBuilder):
+class CellBuilder(NodeBuilder):
     """The `Builder` of `reluc.backends.generator.neuron_logic`, on cells."""
+
+    def __init__(self, name: str, names_nets: bool) -> None:
+        super().__init__(name)
+        self._names_nets = names_nets
+
+    def name_net(self, label: str, literal: int) -> None:
+        if self._names_nets:
+            self.nets[label] = literal
+
+    def name_bus(self, name: str, bits: Word) -> None:
+        for index, bit in enumerate(bits if self._names_nets else ()):
+            self.name_net(f"{name}[{index}]", bit)
+
+    def input_buses(self) -> list[list[int]]:
+        return [[self._inputs[at][1] for at in bus] for bus in self._input_buses.values()]
 
     def add(self, words: Sequence[Word], width: int) -> list[int]:
         return self.cell(CellKind.SUM, words, width)

@@ -64,30 +64,35 @@ def build_sorter(logic: Builder, n: int) -> None:
                 for i in range(start, min(start + gap, n - gap)):
                     if i // (2 * run) == (i + gap) // (2 * run):
                         bits[i], bits[i + gap] = logic.or_(bits[i], bits[i + gap]), logic.and_(bits[i], bits[i + gap])
+        logic.name_bus(f"sorted{2 * run}", bits)
     logic.output_bus("y", bits)
 
 
 def build_inner_product(logic: Builder, n: int) -> None:
     a, b = logic.input_bus("a", n), logic.input_bus("b", n)
-    logic.output("y", logic.xor(*(logic.and_(x, y) for x, y in zip(a, b, strict=True))))
+    products = [logic.and_(x, y) for x, y in zip(a, b, strict=True)]
+    logic.name_bus("product", products)
+    logic.output("y", logic.xor(*products))
 
 
 def build_reachability(logic: Builder, n: int) -> None:
     """Bit un + v is the edge from u to v. Each round extends every path by at least one edge."""
     edges = logic.input_bus("e", n * n)
     reached = [TRUE] + [FALSE] * (n - 1)
-    for _ in range(n - 1):
+    for step in range(1, n):
         for v in range(1, n):
             arrivals = [logic.and_(reached[u], edges[u * n + v]) for u in range(n - 1) if u != v]
             reached[v] = logic.or_(reached[v], *arrivals)
+        logic.name_bus(f"reached{step}", reached)
     logic.output("y", reached[-1])
 
 
 def build_automaton(logic: Builder, n: int, rule: int) -> None:
     cells = logic.input_bus("x", n)
     table = [rule >> neighbourhood & 1 for neighbourhood in range(8)]
-    for _ in range(n):
+    for step in range(1, n + 1):
         cells = [logic.look_up([cells[(i + 1) % n], cells[i], cells[i - 1]], table) for i in range(n)]
+        logic.name_bus(f"step{step}", cells)
     logic.output_bus("y", cells)
 
 
@@ -110,6 +115,7 @@ def build_random_circuit(logic: Builder, n: int, layers: int, seed: int) -> None
         signals.append(
             logic.and_(*reads) if kind == "and" else logic.xor(*reads) if kind == "xor" else logic.mux(*reads)
         )
+    logic.name_bus("gate", signals[n:])
     logic.output_bus("y", signals[-n:])
 
 

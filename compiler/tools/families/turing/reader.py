@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from reluc.grammar.source import Source
 from reluc.ir.errors import LimitError, suggestion
-from reluc.tools.families.machines import ACCEPT, BLANK, Machine
 from reluc.tools.families.polynomial import N, Polynomial
+from reluc.tools.families.turing.machine import ACCEPT, BLANK, Machine
 
 MAX_RULES = 10_000
 MAX_DEGREE = 8

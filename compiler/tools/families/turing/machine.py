@@ -48,7 +48,7 @@ def build_tableau(logic: Builder, n: int, machine: Machine) -> None:
     tape.update((cell, {"0": bit ^ 1, "1": bit}) for cell, bit in enumerate(logic.input_bus("x", n)))
     heads = {(0, machine.start): TRUE}
     accepting = []
-    for _ in range(machine.step_bound(n)):
+    for step in range(1, machine.step_bound(n) + 1):
         arriving, erasing, writing = defaultdict(list), defaultdict(list), defaultdict(list)
         for (cell, state), head in heads.items():
             for read, (following, written, move) in machine.rules[state].items():
@@ -66,6 +66,8 @@ def build_tableau(logic: Builder, n: int, machine: Machine) -> None:
         for (cell, symbol), fired in writing.items():
             tape[cell][symbol] = logic.or_(tape[cell].get(symbol, FALSE), *fired)
         heads = {place: logic.or_(*fired) for place, fired in arriving.items()}
+        for (cell, state), head in heads.items():
+            logic.name_net(f"step{step}.{state}[{cell}]", head)
         if not heads:
             break
     logic.output("y", logic.or_(*accepting))

@@ -66,3 +66,4 @@ class Family:
     least: int = 1
     arguments: Mapping[str, Any] = field(default_factory=dict)
     of_gates: bool = True
+    inner_nets: Callable[..., Mapping[str, Sequence[int]]] | None = None  # one of `built_in.inner_nets`

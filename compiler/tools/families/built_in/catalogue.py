@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from reluc.ir.errors import RelucError
-from reluc.tools.families import circuits
-from reluc.tools.families.family import Bounds, Family
+from reluc.tools.families.built_in import circuits, inner_nets
+from reluc.tools.families.definition import Bounds, Family
 from reluc.tools.families.polynomial import N
 
 # The largest n of a family whose size is linear, and of one whose size is quadratic.
@@ -30,6 +30,7 @@ def parity() -> Family:
         lambda n, x: x.bit_count() % 2,
         Bounds.of_gates(N, N, 1, "The circuit is one XOR of n bits."),
         _LINEAR,
+        inner_nets=inner_nets.of_parity,
     )
 
 
@@ -42,6 +43,7 @@ def majority() -> Family:
         lambda n, x: 2 * x.bit_count() > n,
         _THRESHOLD,
         _LINEAR,
+        inner_nets=inner_nets.of_count,
     )
 
 
@@ -56,6 +58,7 @@ def threshold(k: int = 2) -> Family:
         _THRESHOLD,
         _LINEAR,
         arguments={"k": k},
+        inner_nets=inner_nets.of_count,
     )
 
 
@@ -70,6 +73,7 @@ def mod_k(k: int = 3) -> Family:
         Bounds.of_gates(5 * N, N, 1, f"{_COUNTING} Fewer than 2n multiplexers look the count up in a table."),
         _LINEAR,
         arguments={"k": k},
+        inner_nets=inner_nets.of_count,
     )
 
 
@@ -82,6 +86,7 @@ def equality() -> Family:
         lambda n, a, b: a == b,
         Bounds.of_gates(2 * N, 2 * N, 1, "There are n XORs and one AND of n bits."),
         _LINEAR,
+        inner_nets=inner_nets.of_equality,
     )
 
 
@@ -94,6 +99,7 @@ def comparison() -> Family:
         lambda n, a, b: a < b,
         Bounds.of_gates(2 * N, 2 * N, 1, "Each of the n places takes an XOR and a multiplexer."),
         _LINEAR,
+        inner_nets=inner_nets.of_comparison,
     )
 
 
@@ -106,6 +112,7 @@ def adder() -> Family:
         lambda n, a, b: a + b,
         Bounds.of_gates(3 * N, 2 * N, N + 1, "The carry ripples through n adders of 3 gates."),
         _LINEAR,
+        inner_nets=inner_nets.of_adder,
     )
 
 
@@ -122,6 +129,7 @@ def multiplier() -> Family:
         lambda n, a, b: a * b,
         Bounds.of_gates(4 * N**2 + 6 * N, 2 * N, 2 * N, why),
         _QUADRATIC,
+        inner_nets=inner_nets.of_multiplier,
     )
 
 
@@ -134,6 +142,7 @@ def popcount() -> Family:
         lambda n, x: x.bit_count(),
         Bounds.of_gates(3 * N, N, N, _COUNTING),
         _LINEAR,
+        inner_nets=inner_nets.of_popcount,
     )
 
 
@@ -146,6 +155,7 @@ def multiplexer() -> Family:
         lambda n, x, s: x >> s & 1,
         Bounds.of_gates(2 * N, 2 * N, 1, "A binary tree of multiplexers has fewer than 2n leaves."),
         _LINEAR,
+        inner_nets=inner_nets.of_multiplexer,
     )
 
 

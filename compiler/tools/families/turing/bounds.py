@@ -3,9 +3,9 @@
 from bisect import bisect_right
 
 from reluc.ir.errors import RelucError
-from reluc.tools.families.family import Bounds, Family
-from reluc.tools.families.machines import Machine, build_stacks, build_tableau, stack_base
+from reluc.tools.families.definition import Bounds, Family
 from reluc.tools.families.polynomial import N, Polynomial
+from reluc.tools.families.turing.machine import Machine, build_stacks, build_tableau, stack_base
 
 MAX_STEPS = 1_000_000
 

@@ -14,10 +14,10 @@ from reluc.ir.network import Network
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.ir.node_builder import NodeBuilder
 
-Members = tuple[str, Callable[[int], Circuit | Network]]  # a summary, and the member for each n
+_Found = tuple[str, Callable[[int], Circuit | Network]]  # a summary, and the member for each n
 
 
-def python_members(source: Source, name: str | None, parameters: Mapping[str, str | int]) -> Members:
+def python_members(source: Source, name: str | None, parameters: Mapping[str, str | int]) -> _Found:
     """A function of n that builds each member, or one to trace whose widths depend on n. This runs the file."""
     function = definition(source, name)
     if isinstance(function, Circuit):
@@ -43,7 +43,7 @@ def python_members(source: Source, name: str | None, parameters: Mapping[str, st
     return summary, member
 
 
-def verilog_members(source: Source, parameters: Mapping[str, str | int], options: Mapping[str, Any]) -> Members:
+def verilog_members(source: Source, parameters: Mapping[str, str | int], options: Mapping[str, Any]) -> _Found:
     """The parameters that are given the value "n" take the size. Without any, the one that is left open does."""
     sizes = [name for name, value in parameters.items() if value == "n"] or [_only_parameter(source, parameters)]
 

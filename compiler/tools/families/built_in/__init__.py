@@ -1,0 +1,1 @@
+"""The built-in families: what each computes, its circuit, and the nets that a probe can look for."""
