@@ -4,9 +4,10 @@ import random
 import re
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
+import word_circuits
 from helpers import all_vectors, random_circuit, reference_values
 
 import reluc
@@ -36,7 +37,7 @@ from reluc.proof.replay import replay
 EFFORT = 10**9
 
 
-def word_circuit(seed, inputs):
+def cell_circuit(seed, inputs):
     """Arithmetic, comparisons, selections, tables and wide gates on words that share their bits."""
     rng = random.Random(seed)
     builder = CircuitBuilder(f"words{seed}")
@@ -79,112 +80,13 @@ def word_circuit(seed, inputs):
 
 
 def number_circuit(seed, inputs):
-    """Expressions on signed and unsigned ports of mixed widths, spelt in cells as a reader of RTL spells them."""
+    """Expressions on signed and unsigned ports, with at most so many input bits and at least half as many."""
     rng = random.Random(seed)
-    builder = NodeBuilder(f"numbers{seed}")
-    cuts = [0, *sorted(rng.sample(range(1, inputs), min(inputs - 1, rng.randint(0, 4)))), inputs]
-    numbers = []  # each its bits, and whether it is signed
-    for port, (low, high) in enumerate(pairwise(cuts)):
-        numbers.append((builder.input_bus(f"p{port}", high - low, signed=(signed := rng.random() < 0.4)), signed))
-
-    def constant():
-        value = rng.choice([rng.randint(0, 9), rng.randint(-40, 40), rng.randint(0, 4000), 1 << rng.randrange(9)])
-        return [value >> place & 1 for place in range(value.bit_length() + (value <= 0))], value < 0
-
-    def pick():
-        return rng.choice(numbers[-2:] if rng.random() < 0.5 else numbers)
-
-    def sized(number, width):
-        bits, signed = number
-        return (bits + [bits[-1] if signed else 0] * width)[:width]
-
-    def minus(a, b, width):
-        return builder.cell(CellKind.SUM, [sized(a, width), [bit ^ 1 for bit in sized(b, width)], [1]], width)
-
-    def alike(a, b):
-        signed = a[1] or b[1]
-        return max(len(a[0]), len(b[0])) + (a[1] != b[1]), signed
-
-    def less(a, b):
-        width, signed = alike(a, b)
-        words = [[*word[:-1], word[-1] ^ signed] for word in (sized(a, width), sized(b, width))]
-        return builder.cell(CellKind.LESS, words, 1)[0]
-
-    def equal(a, b):
-        return builder.cell(CellKind.EQUAL, [sized(side, alike(a, b)[0]) for side in (a, b)], 1)[0]
-
-    def select(index, *choices):
-        width = max(len(bits) + (not signed) for bits, signed in choices)
-        signed = any(signed for _, signed in choices)
-        return builder.cell(CellKind.SELECT, [index, *(sized(one, width) for one in choices)], width), signed
-
-    def condition(a, b):
-        test = rng.choice([less, less, equal, lambda a, _: rng.choice(a[0])])(a, b) ^ rng.getrandbits(1)
-        return builder.and_(test, less(pick(), constant())) if rng.random() < 0.2 else test
-
-    def operation():
-        a, b = pick(), constant() if rng.random() < 0.35 else pick()
-        signed, wrap = a[1] or b[1], rng.choice([0, 0, 0, 1, 3, -2])
-        width, shift = max(1, alike(a, b)[0] + 1 - wrap), rng.randrange(len(a[0]))
-        match rng.choice(
-            [
-                "add",
-                "add",
-                "sub",
-                "sub",
-                "mul",
-                "mul",
-                "square",
-                "divide",
-                "divide",
-                "slice",
-                "join",
-                "test",
-                "if",
-                "extreme",
-                "abs",
-                "case",
-                "xor",
-            ]
-        ):
-            case "add":
-                terms = [a, b, *(pick() for _ in range(rng.choice([0, 0, 1, 3])))]
-                return builder.cell(CellKind.SUM, [sized(term, width) for term in terms], width), signed
-            case "sub":
-                return minus(a, b, width), rng.random() < 0.8
-            case "mul" | "square" as name:
-                b = a if name == "square" else b
-                width = min(max(1, len(a[0]) + len(b[0]) - wrap), 40)
-                return builder.cell(CellKind.PRODUCT, [sized(a, width), sized(b, width)], width), signed
-            case "divide":
-                b = constant() if rng.random() < 0.7 or len(a[0]) > 10 else b
-                width = max(len(a[0]), len(b[0]))
-                both = builder.cell(CellKind.DIVIDE, [sized((side[0], False), width) for side in (a, b)], 2 * width)
-                numbers.insert(rng.randrange(len(numbers)), (both[:width], False))
-                return rng.choice([both[:width], both[width:], both[width:]]), False
-            case "slice":
-                return a[0][shift : rng.choice([None, rng.randint(shift + 1, len(a[0]))])], rng.random() < 0.4
-            case "join":
-                return (rng.choice([[0] * shift, b[0]]) + a[0])[:40], a[1]
-            case "test":
-                return [condition(a, b)], False
-            case "if":
-                return select([condition(pick(), pick())], *rng.sample([a, b], 2))
-            case "extreme":
-                return select([less(*rng.sample([a, b], 2)) ^ rng.getrandbits(1)], a, b)
-            case "abs":
-                return select([a[0][-1]], a, (minus(([0], False), a, len(a[0]) + 1), True))
-            case "case":
-                return select(sized(b, 2), *(pick() for _ in range(rng.randint(2, 4))))
-        gate = rng.choice([builder.and_, builder.xor])
-        return list(map(gate, sized(a, width), sized(b, width), strict=True)), signed
-
-    for _ in range(rng.choice([1, 2, 3, 5, 8])):
-        numbers.append(operation())
-    for port, (bits, signed) in enumerate([numbers[-1], *(pick() for _ in range(rng.choice([0, 0, 1, 2])))]):
-        builder.output_bus(f"r{port}", bits, signed=signed)
-    builder.nets.update({f"n{at}": rng.choice(bits) for at, (bits, _) in enumerate(numbers)})
-    return builder.finish()
+    while True:
+        circuit = word_circuits.word_circuit(rng.getrandbits(32), max(2, inputs // rng.randint(1, 3)))
+        if inputs / 2 <= circuit.input_count <= inputs:
+            nodes = rng.choices(np.flatnonzero(circuit.ops != CELL).tolist(), k=4)
+            return replace(circuit, net_names=list("klmn"), net_literals=2 * np.array(nodes, np.int32))
 
 
 def any_circuit(rng, inputs):
@@ -192,7 +94,7 @@ def any_circuit(rng, inputs):
     if inputs >= 2 and rng.random() < 0.5:
         return number_circuit(seed, inputs)
     if inputs >= 2 and rng.random() < 0.5:
-        return word_circuit(seed, inputs)
+        return cell_circuit(seed, inputs)
     return random_circuit(seed, inputs, rng.choice([5, 20, 60, 150]), rng.randint(1, 12))
 
 
