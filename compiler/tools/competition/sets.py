@@ -11,7 +11,7 @@ from typing import Any
 
 from reluc.backends.circuits import circuit_file
 from reluc.backends.files import PathLike, all_or_none, make_folder, write_bytes
-from reluc.grammar.formats import read
+from reluc.grammar import formats
 from reluc.ir.arguments import checked
 from reluc.ir.errors import LimitError, RelucError, suggestion
 from reluc.tools.competition.instances import DIFFICULTIES, Pair, build_pair, unpacked
@@ -68,6 +68,8 @@ def vnncomp(
     difficulties = sorted(set(difficulties))
     if (sources or families) and kinds == ["factoring"]:
         raise RelucError("factoring has circuits of its own, so it takes no source and no family")
+    # A misspelt keyword is refused even if there is no source to read.
+    formats.read_options({key: value for key, value in read_options.items() if key != "format"})
     circuits = _circuits(sources, families, read_options)
     pairs = list(_pairs({**dict.fromkeys(families), **circuits}, kinds, difficulties, seed))
     if 2 * len(pairs) > MAX_INSTANCES:
@@ -158,7 +160,7 @@ def _circuits(sources: Sequence[PathLike], taken: Sequence[str], read_options: M
     """As AIGER, which the set keeps, so that its script needs no other file and no option."""
     circuits: dict[str, bytes] = {}
     for path in sources:
-        circuit = read(path, **read_options)
+        circuit = formats.read(path, **read_options)
         if not circuit.input_count or not len(circuit.outputs):
             raise RelucError("an instance needs a circuit with inputs and outputs", str(path))
         name = re.sub(r"[^a-z0-9_]", "_", Path(path).stem.lower())[:64]

@@ -13,7 +13,7 @@ MEASURES = ("bytes", "neurons", "wires", "depth", "p_size", "value_bits")
 _DEGREES = np.arange(0.1, 10, 0.02)  # that a polynomial is tried with
 _LEAST_BASE = 1.15  # over the sizes that can be built, a smaller one cannot be told from a polynomial
 _BASES = np.geomspace(_LEAST_BASE, 8, 500)
-_FEWEST_TO_TELL = 4  # members; a + c·f(n) fits any three
+FEWEST_TO_TELL = 4  # members; a + c·f(n) fits any three
 
 type Row = Mapping[str, Any]
 
@@ -33,10 +33,10 @@ def _means(rows: Sequence[Row]) -> dict[str, float]:
     return {key: sum(found) / len(found) for key, found in values.items() if found}
 
 
-def fit(curve: Sequence[Row], may_be_exponential: bool = False) -> dict[str, dict[str, float]]:
+def fit(curve: Sequence[Row], exponential: bool | None = None) -> dict[str, dict[str, float]]:
     """For each measure, the k of c·n^k among "exponents", or else the r of c·r^n among "bases".
 
-    Where the members are too few to tell the two apart, `may_be_exponential` says which it is to be.
+    `exponential` says which it is, if that is known; else the better fit does.
     """
     fits: dict[str, dict[str, float]] = {"exponents": {}, "bases": {}}
     for measure in MEASURES:
@@ -47,8 +47,10 @@ def fit(curve: Sequence[Row], may_be_exponential: bool = False) -> dict[str, dic
         larger = slice((len(points) - 1) // 2, None)  # lower terms bend the start of the curve
         exponent = np.polyfit(np.log(sizes[larger]), np.log(values[larger]), 1)[0]
         base = np.exp(np.polyfit(sizes[larger], np.log(values[larger]), 1)[0])
-        is_steep = _is_exponential(sizes, values) if len(points) >= _FEWEST_TO_TELL else may_be_exponential
-        if base >= _LEAST_BASE and (is_steep or exponent > _DEGREES[-1]):
+        is_steep = exponential
+        if is_steep is None:
+            is_steep = exponent > _DEGREES[-1] or (len(points) >= FEWEST_TO_TELL and _is_exponential(sizes, values))
+        if is_steep and base >= _LEAST_BASE:
             fits["bases"][measure] = round(float(base), 2)
         else:
             fits["exponents"][measure] = round(float(exponent), 2) + 0.0

@@ -140,6 +140,16 @@ class Sweep:
     def _reads(self) -> list[Path]:
         return [self.recipe.file] if self.recipe.file else []
 
+    @property
+    def _exponential(self) -> bool | None:
+        """Whether sizes grow exponentially, where the family and the passes say more than the members can."""
+        family = self.recipe.family
+        if family and not family.bounds:
+            return True
+        if any(step.unbounded_precision for pipeline in self.pipelines for step in pipeline.steps):  # a truth table
+            return len(self.sizes) < growth.FEWEST_TO_TELL or None
+        return False if family else None
+
     def _request(self, values: Sequence[int]) -> Request:
         chosen = dict(zip(self.ranges, map(str, values), strict=True))
         return replace(self.request, parameters={**self.request.parameters, **chosen})
@@ -167,11 +177,7 @@ class Sweep:
         pairs = zip(members, outcomes, strict=True)
         rows = [member.columns | (found.value or {"error": found.error}) for member, found in pairs]
         varied = list(members[0].columns)[1:]
-        # A table of 2^n rows, or a pass that makes one.
-        from_table = bool(self.recipe.family and not self.recipe.family.bounds) or any(
-            step.unbounded_precision for pipeline in self.pipelines for step in pipeline.steps
-        )
-        fits = {label: growth.fit(curve, from_table) for label, curve in growth.curves(rows, varied).items()}
+        fits = {label: growth.fit(curve, self._exponential) for label, curve in growth.curves(rows, varied).items()}
         document: dict[str, Any] = {"family": self.recipe.name, "summary": self.recipe.summary}
         document |= {"varied": varied, "members": rows}
         document |= next(iter(fits.values())) if len(fits) == 1 else growth.fit([])
