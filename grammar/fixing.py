@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from reluc.grammar.port_values import port_pattern
+from reluc.grammar.port_values import port_pattern, spread
 from reluc.ir.cells import copy_nodes
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError, suggestion
@@ -14,7 +15,7 @@ from reluc.ir.interface import Buses, Interface, signed_names
 _CYCLE = re.compile(r"@\d+(?=(?:\[-?\d+\])?$)")
 
 
-def fix_inputs(circuit: Circuit, values: Mapping[str, str | int]) -> Circuit:
+def fix_inputs(circuit: Circuit, values: Mapping[str, Any]) -> Circuit:
     """The circuit without the named ports or bits, whose values are folded into its logic.
 
     In an unrolled circuit a name without a cycle stands for every cycle. The next value of a flip-flop that is fixed
@@ -54,21 +55,21 @@ def fix_inputs(circuit: Circuit, values: Mapping[str, str | int]) -> Circuit:
     return replace(circuit, interface=ports, outputs=circuit.outputs[order], dont_cares=dont_cares)
 
 
-def _fixed_bits(interface: Interface, values: Mapping[str, str | int]) -> dict[int, int]:
+def _fixed_bits(interface: Interface, values: Mapping[str, Any]) -> dict[int, int]:
     """The constant at each position. One cycle overrides every cycle, and then a bit overrides its bus."""
     names = {label: (at,) for at, label in enumerate(interface.inputs)} | dict(interface.input_ports)
     every_cycle: dict[str, list[tuple[int, ...]]] = {}
     for name, places in names.items():
         if (timeless := _CYCLE.sub("", name)) not in names:
             every_cycle.setdefault(timeless, []).append(places)
+    known = {*names, *every_cycle}
+    values = dict(part for item in values.items() for part in spread(*item, known))
     for name in values:
-        if name not in names and name not in every_cycle:
-            hint = (
-                suggestion(name, [*every_cycle, *names]) or f"; the inputs are {', '.join(interface.input_ports):.200}"
-            )
+        if name not in known:
+            hint = suggestion(name, sorted(known)) or f"; the inputs are {', '.join(interface.input_ports):.200}"
             raise RelucError(f'there is no input "{name}" to set{hint}')
     fixed: dict[int, int] = {}
-    for name in sorted(values, key=lambda name: (name in names, name.endswith("]"))):
+    for name in sorted(values, key=lambda name: (name in names, name.count("["))):
         for places in every_cycle.get(name) or [names[name]]:
             pattern = port_pattern(
                 name,

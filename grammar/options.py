@@ -21,7 +21,9 @@ class ReadOptions:
     flip_flops: Sequence[str] = ()  # cells to read as D flip-flops, each like "dff(clock,q,d)"
     mux_order: str | None = None  # the operands of Bench's MUX, like "s10": select, if 1, if 0
     unroll: int | None = None  # clock cycles from the reset state
-    set: Mapping[str, str | int] = field(default_factory=dict)  # constants for input ports or their bits
+    set: Mapping[str, str | int | bytes | Sequence[int]] = field(
+        default_factory=dict
+    )  # constants for input ports or their bits
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -1,6 +1,8 @@
 """The numbers that users write for ports."""
 
 import re
+from collections.abc import Container
+from typing import Any
 
 import gmpy2
 
@@ -29,6 +31,13 @@ def port_pattern(name: str, given: str | int, width: int, signed: bool = False, 
         span = f" and holds {low:,} to {high:,}" if width <= 64 else ""
         raise RelucError(f'"{shown}" does not fit {name}, which has {width:,} bit{"s" * (width != 1)}{span}')
     return value % (1 << width)
+
+
+def spread(name: str, given: Any, ports: Container[str]) -> list[tuple[str, Any]]:
+    """`x=3,4` stands for `x[0]=3 x[1]=4`, where those are the ports; and so does a list."""
+    if isinstance(given, int) or (isinstance(given, str) and (name in ports or f"{name}[0]" not in ports)):
+        return [(name, given)]
+    return [(f"{name}[{at}]", one) for at, one in enumerate(given.split(",") if isinstance(given, str) else given)]
 
 
 def _parsed(name: str, text: str) -> tuple[int, bool]:

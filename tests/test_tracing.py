@@ -14,6 +14,7 @@ from hypothesis import given, settings, strategies
 import reluc
 from reluc.api.reading import read
 from reluc.api.tracing import lookup, maximum, minimum, named, signed, trace, where
+from reluc.grammar.formats import as_circuit
 from reluc.ir.cells import expand_cells
 from reluc.ir.circuit import CellKind
 from reluc.ir.errors import LimitError, RelucError
@@ -224,6 +225,8 @@ def fills(a):
         (lambda a: TABLE[a], "reluc.lookup"),
         (lambda a: W[a], "reluc.lookup"),
         (lambda a: {1: 2}.get(a, 0), "reluc.lookup"),
+        (lambda a: W[np.array([a])], "reluc.lookup"),
+        (lambda a: a.to_bytes(2), "cannot be traced"),
         (lambda a: int(a > 3), "leave out int"),
         (lambda a: a / 2, "use //"),
         (lambda a: a * 0.5, "whole numbers"),
@@ -274,7 +277,8 @@ def test_annotations_give_widths_and_names_give_nets():
     size = 3
 
     def function(a: size, b: signed(size + 1), y: [2] * count, count=2):  # noqa: F821
-        assert isinstance(a, int)
+        assert isinstance(a, int) and 0 <= a < 8
+        print(f"{a:x}", b)
         return named("total", a + b) * sum(y) & 3
 
     network = reluc.compile(trace(function), 1, keep=["total"])
@@ -316,6 +320,12 @@ def test_the_classifier_agrees_with_its_function():
     patches = np.random.default_rng(0).integers(0, 16, (200, 9))
     classify = example("classifier")["classify"]
     assert outputs(read(EXAMPLES / "classifier.py"), patches.tolist()) == list(map(classify, patches))
+
+
+def test_a_list_fixes_the_ports_of_a_list():
+    circuit = trace(lambda x, key: x + 10 * key[0] + key[1], x=2, key=[4, signed(4)])
+    for key in ([3, -2], "3,-2"):
+        assert outputs(as_circuit(circuit, set={"key": key}), [[1]]) == [{"y": 29}]
 
 
 def test_a_file_gives_its_function_and_parameters_give_widths_or_values(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from reluc.grammar.port_values import BITS, port_pattern
+from reluc.grammar.port_values import BITS, port_pattern, spread
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.folding import constant_word
@@ -56,15 +56,9 @@ class NamedPorts:
 
     def assigned(self, items: Iterable[tuple[str, str | int]]) -> dict[int, Any]:
         """The value at each position, from names and their numbers."""
-        items = [part for item in items for part in self._spread(*item)]
+        items = [part for item in items for part in spread(*item, self.names)]
         positions = self.positions(name for name, _ in items)
         return dict(zip(positions, (value for item in items for value in self.values(*item)), strict=True))
-
-    def _spread(self, name: str, given: str | int) -> list[tuple[str, str | int]]:
-        """`x=3,4` stands for `x[0]=3 x[1]=4`, where those are the ports."""
-        if name in self.names or f"{name}[0]" not in self.names or not isinstance(given, str):
-            return [(name, given)]
-        return [(f"{name}[{at}]", text) for at, text in enumerate(given.split(","))]
 
     def pattern(self, name: str, given: str | int) -> int:
         """A port's bits. Plain bits may be meant as signed although their source could not say so."""

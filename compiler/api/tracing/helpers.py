@@ -1,6 +1,6 @@
 """What stands in for branches and indexing. Each helper also works on plain integers, and on arrays of either."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import Any
@@ -19,7 +19,7 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     if isinstance(condition, np.ndarray) or isinstance(if_true, np.ndarray) or isinstance(if_false, np.ndarray):
         return _each(where, condition, if_true, if_false)
     if not isinstance(condition, Traced):
-        return if_true if condition else if_false
+        return if_true if _number(condition) else if_false
     if not isinstance(if_true, list | tuple | dict):
         return choose(condition, _number(if_true), _number(if_false))
     if not isinstance(if_false, list | tuple | dict) or _keys(if_true) != _keys(if_false):
@@ -44,6 +44,8 @@ def lookup(table: Any, index: Any) -> Any:
 
     An index past the table is a don't-care, as Python would raise there.
     """
+    if not isinstance(table, Sequence | Mapping | np.ndarray) or isinstance(table, str):
+        raise refusal(f"lookup() takes a list, an array or a dict, and then the index; not {type(table).__name__}")
     if isinstance(index, list | tuple):
         return _like(index, (lookup(table, one) for one in index))
     if isinstance(index, np.ndarray):

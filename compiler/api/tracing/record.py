@@ -3,6 +3,7 @@
 import dis
 import linecache
 import sys
+import traceback
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -32,9 +33,13 @@ current: ContextVar[Record | None] = ContextVar("record", default=None)
 def users_frame(skipped: int = 1) -> FrameType:
     """The innermost frame that is neither reluc's nor NumPy's. Skipping frames saves the time to look at them."""
     frame = sys._getframe(skipped)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+    while frame.f_back and _is_library(frame):
         frame = frame.f_back
     return frame
+
+
+def _is_library(frame: FrameType) -> bool:
+    return bool(frame.f_globals.get("__name__", "").startswith(_LIBRARIES))
 
 
 def refusal(cause: str, kind: type[RelucError] = RelucError) -> RelucError:
@@ -46,6 +51,25 @@ def refusal(cause: str, kind: type[RelucError] = RelucError) -> RelucError:
     if record := current.get():
         record.refusal = record.refusal or error
     return error
+
+
+def explained(error: Exception) -> RelucError | None:
+    """A refusal in place of an error that Python or NumPy raised only because it met a traced value."""
+    if "arrays used as indices" in str(error):
+        cause = "an array of traced values cannot be an index or a mask; use reluc.lookup or reluc.where"
+    elif isinstance(error, AttributeError | TypeError) and "Traced" in str(error):
+        cause = f"this cannot be traced, so write it with operators: {error}"
+    else:
+        return None
+    frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if not _is_library(frame)]
+    file, line = (frames[-1][0].f_code.co_filename, frames[-1][1]) if frames else ("", 0)
+    return RelucError(cause, file, line, text=linecache.getline(file, line).rstrip())
+
+
+def is_printing() -> bool:
+    """Whether the user's line only shows something, so that a value's description will do for its digits."""
+    frame = users_frame()
+    return linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("print(")
 
 
 def may_raise(what: str, quietly: bool = False) -> None:

@@ -18,7 +18,7 @@ from reluc.api.tracing.arrays import TracedArray
 from reluc.api.tracing.emission import Emitter, WordBuilder
 from reluc.api.tracing.helpers import leaves, member_name
 from reluc.api.tracing.operations import MAX_WIDTH, width_of
-from reluc.api.tracing.record import Record, current
+from reluc.api.tracing.record import Record, current, explained
 from reluc.api.tracing.values import Number, Traced, as_number, bounds
 from reluc.api.tracing.widths import Signed, annotated_widths
 from reluc.grammar.source import MAX_PORT_BITS
@@ -80,7 +80,8 @@ def trace_with(function: Callable[..., Any], widths: Mapping[str, Any], constant
     token = current.set(record)
     try:
         result = call(port, object)
-    except Exception:
+    except Exception as error:
+        record.refusal = record.refusal or explained(error)
         if record.refusal is None:
             raise
     finally:

@@ -10,7 +10,7 @@ import numpy as np
 
 from reluc.api.tracing import operations
 from reluc.api.tracing.operations import MAX_WIDTH, width_of
-from reluc.api.tracing.record import Record, current, may_raise, refusal, users_frame
+from reluc.api.tracing.record import Record, current, is_printing, may_raise, refusal, users_frame
 from reluc.ir.errors import LimitError
 
 type Number = Any  # a Traced or a plain int, which take the same operators
@@ -30,7 +30,7 @@ _NO_INT = (
     "and give an array that takes traced values dtype=object"
 )
 _NO_FLOAT = "only whole numbers can be traced; use // for /, and scale fractions to integers"
-_NO_TEXT = "a traced value has no digits to write; use shifts, masks and bit_count(), or print its repr()"
+_NO_TEXT = "a traced value has no digits to write; use shifts, masks and bit_count()"
 
 
 def as_number(value: Any) -> Number:
@@ -277,7 +277,13 @@ class Traced:
     __index__ = __hash__ = _refused(_NO_INDEX)
     __int__ = _refused(_NO_INT)
     __float__ = __truediv__ = __rtruediv__ = _refused(_NO_FLOAT)
-    __str__ = __format__ = _refused(_NO_TEXT)
+
+    def __format__(self, _: str = "") -> str:
+        if not is_printing():
+            raise refusal(_NO_TEXT)
+        return repr(self)
+
+    __str__ = __format__
 
     def __pow__(self, exponent: Any, modulus: Any = None) -> Any:
         return _binary(lambda a, b: power(a, b, modulus))(self, exponent)
