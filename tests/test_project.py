@@ -93,7 +93,7 @@ def test_the_dependencies_are_the_libraries_imported():
     }
     modules = {name.split(".")[0] for folder in FOLDERS.values() for _, name in imports(folder)}
     owners = packages_distributions()
-    libraries = modules - sys.stdlib_module_names - {"reluc"}
+    libraries = (modules - sys.stdlib_module_names - {"reluc"}) | {"pyosys"}  # whose ABC is run, and never imported
     assert {canonicalize_name(owners.get(module, [module])[0]) for module in libraries} == declared
 
 
