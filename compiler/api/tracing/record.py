@@ -57,7 +57,7 @@ def explained(error: Exception) -> RelucError | None:
     """A refusal in place of an error that Python or NumPy raised only because it met a traced value."""
     if "arrays used as indices" in str(error):
         cause = "an array of traced values cannot be an index or a mask; use reluc.lookup or reluc.where"
-    elif isinstance(error, AttributeError | TypeError) and "Traced" in str(error):
+    elif isinstance(error, AttributeError | TypeError) and "Traced" in str(error) and "operand" not in str(error):
         cause = f"this cannot be traced, so write it with operators: {error}"
     else:
         return None
