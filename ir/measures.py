@@ -129,7 +129,7 @@ def _operand_bits(network: Network, fraction_bits: Array) -> Array:
     tops = rows.weights
     if tops.dtype == object:
         tops = np.array([int(weight.numerator) for weight in tops.tolist()], object)
-    of_terms = np.maximum(_bit_lengths(tops // (tops & -tops)), of_values[rows.sources])
+    of_terms = np.maximum(_bit_lengths(tops) - _bit_lengths(tops & -tops) + 1, of_values[rows.sources])
     bits, filled = np.ones(len(rows), np.int64), rows.lengths > 0
     bits[filled] = np.maximum.reduceat(of_terms, rows.starts[:-1][filled])
     return bits
