@@ -14,21 +14,27 @@ from click.testing import CliRunner
 from helpers import CIRCUITS, ROOT, all_vectors, needs_program, needs_shared, random_circuit
 
 import reluc
+from reluc.backends.network_file.certificate import packed_certificate, unpacked_certificate
 from reluc.cli import cli
 from reluc.flow.assurance import assure, check_pass
-from reluc.ir import logic
+from reluc.ir import cells, logic
+from reluc.ir.circuit import CellKind
 from reluc.ir.circuit_builder import CircuitBuilder
-from reluc.ir.draft import BIAS
-from reluc.ir.network import Meaning
+from reluc.ir.draft import BIAS, WINDOW
+from reluc.ir.network import Certificate, Meaning
 from reluc.ir.network_builder import NetworkBuilder
+from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.proof.budget import Budget, Refuted
 from reluc.proof.direct import methods
 from reluc.proof.kernel import miter
 from reluc.proof.kernel.solver import Solver
+from reluc.proof.link import Link
 from reluc.proof.prover import prove
+from reluc.proof.replay import replay
 from reluc.proof.search import questions, sweeping
+from reluc.proof.testing import check
 
 HALF_ADDER = "INPUT(a)\nINPUT(b)\nOUTPUT(s)\nOUTPUT(c)\ns = XOR(a, b)\nc = AND(a, b)\n"
 
@@ -163,6 +169,81 @@ def test_the_solver_leaves_interrupts_to_python(hard):
     solver.add_gates(np.arange(1 + sweep.inputs, len(copy.gates)))
     with subprocess.Popen(["sh", "-c", f"sleep 0.2; kill -INT {os.getpid()}"]), pytest.raises(KeyboardInterrupt):
         solver.merge(int(copy.faults[0]) >> 1, int(copy.faults[0]) & 1, 2**60)
+
+
+@pytest.mark.parametrize("ports", ["bits", "integers"])
+def test_a_file_with_words_is_proved_without_expanding_them(ports, tmp_path, monkeypatch):
+    def modular_product(modulus):
+        builder = NodeBuilder()
+        product = builder.cell(CellKind.PRODUCT, [builder.input_bus("a", 12), builder.input_bus("b", 12)], 24)
+        both = builder.cell(CellKind.DIVIDE, [product, [modulus >> place & 1 for place in range(24)]], 48)
+        builder.output_bus("y", both[24:36])
+        return builder.finish()
+
+    reluc.compile(modular_product(3329), ports=ports).save(tmp_path / "product.json")
+    found = reluc.verify(modular_product(3331), tmp_path / "product.json").counterexample.inputs
+    assert found["a"] * found["b"] >= 3329
+    monkeypatch.setattr(cells, "cell_gates", None)
+    assert reluc.verify(modular_product(3329), tmp_path / "product.json").methods[1] == "structural hashing"
+
+
+def test_tables_in_a_certificate_are_stored_and_paired_by_their_entries():
+    def lookups(*tables):
+        builder = NodeBuilder()
+        bits = builder.input_bus("x", 3)
+        for table in tables:
+            bits = builder.table(bits, table)
+        builder.output_bus("y", bits)
+        return builder.finish()
+
+    first, second = all_vectors(3)[[3, 1, 4, 0, 5, 7, 2, 6]].T, all_vectors(3)[::-1].T
+    circuit, none = lookups(first, second, first), np.zeros(0, np.int64)
+    circuit = replace(
+        circuit, cells={node: replace(cell, origin=node // 4 - 1) for node, cell in circuit.cells.items()}
+    )
+    packed = packed_certificate(Certificate(circuit, none, none, none))
+    assert packed["tables"]["count"] == 2 * first.size
+    stored = unpacked_certificate(packed, circuit.interface, 0).circuit
+    replay(stored, none)
+    same, other = (
+        Link(lookups(first, table, first), stored, circuit.interface, np.arange(3), Budget())
+        for table in (second, first)
+    )
+    assert same.run_round()[1] == "structural hashing"
+    with pytest.raises(Refuted):
+        other.run_round()
+
+
+def test_cells_that_differ_only_where_they_cannot_go_are_expanded():
+    def doubled(spelling):
+        builder = NodeBuilder()
+        a = builder.input_bus("a", 20)
+        twice = builder.cell(CellKind.SUM, [a, a], 21)
+        builder.output_bus("y", [twice[0] if spelling else 0, *twice[1:]])
+        builder.output("z", builder.cell(CellKind.LESS, [twice, builder.input_bus("b", 21)], 1)[0])
+        return builder.finish()
+
+    circuit = doubled(True)
+    circuit = replace(
+        circuit, cells={node: replace(circuit.cells[node], origin=at) for at, node in enumerate(circuit.cells)}
+    )
+    proved, method = Link(doubled(False), circuit, circuit.interface, np.arange(22), Budget()).run_round()
+    assert (len(proved), method) == (22, "SAT sweeping on expanded cells")
+
+
+def test_a_window_may_not_pass_a_cell_without_an_equation():
+    builder = NodeBuilder()
+    builder.output("y", builder.cell(CellKind.LESS, [[builder.input("a")], [builder.input("b")]], 1)[0])
+    with pytest.raises(reluc.RelucError, match="reaches the input v4"):
+        replay(builder.finish(), np.array([4, WINDOW, 0, 0, 1, 0, 0, 2, 0, 1, 2]))
+
+
+@pytest.mark.parametrize("options", [{"harden": True}, {"harden": True, "layered": True}, {"ports": "integers"}])
+def test_networks_of_other_forms_are_proved_with_and_without_a_certificate(options):
+    network = reluc.compile(multiplier(4), 1, **options)
+    assert prove(multiplier(4), network).methods[0] == "the certificate"
+    assert prove(multiplier(4), replace(network, certificate=None))
+    assert check(multiplier(4), network) == "checked on all 256 inputs"
 
 
 def test_undecided_names_the_open_outputs(tmp_path):

@@ -295,6 +295,8 @@ def _cell_value(cell, *words):
             return (a < b if cell.kind is CellKind.LESS else a == b).astype(int)
         case CellKind.SELECT, (index, if_zero, if_one):
             return np.where(index, if_one, if_zero)
+        case CellKind.TABLE, (index,):
+            return sum(bits[index.astype(int)].astype(object) << at for at, bits in enumerate(cell.table))
         case CellKind.PACK, (low, sign):
             return low - (sign << cell.word_widths[0])
     return sum(words)

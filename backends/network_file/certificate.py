@@ -18,7 +18,7 @@ _NUMBERS_PER_CHARACTER = 800
 _MAX_NUMBERS = 1 << 28  # in all
 _CHUNK = 1 << 20
 # A file gives a cell's kind by its place here, so this order is fixed.
-_KINDS = tuple(map(CellKind, ("sum", "product", "divide", "less", "equal", "select", "unpack", "pack")))
+_KINDS = tuple(map(CellKind, ("sum", "product", "divide", "less", "equal", "select", "unpack", "pack", "table")))
 
 
 def packed_certificate(certificate: Certificate) -> dict[str, Any]:
@@ -39,6 +39,11 @@ def packed_certificate(certificate: Certificate) -> dict[str, Any]:
     if cells := [cell for _, cell in sorted(circuit.cells.items())]:
         arrays["cells"] = np.ravel([(_KINDS.index(c.kind), c.width, c.origin, len(c.word_widths)) for c in cells])
         arrays["word_widths"] = np.array([width for cell in cells for width in cell.word_widths], np.int64)
+        if tables := [cell.table.tobytes() for cell in cells if cell.table is not None]:
+            numbers = {table: number for number, table in enumerate(dict.fromkeys(tables))}
+            arrays["tables"] = np.frombuffer(b"".join(numbers), np.uint8)
+            arrays["table_sizes"] = np.array([len(table) for table in numbers])
+            arrays["table_numbers"] = np.array([numbers[table] for table in tables])
     return {name: _packed(array) for name, array in arrays.items() if array is not None}
 
 
@@ -77,7 +82,7 @@ def unpacked_certificate(entries: Any, interface: Interface, neurons: int) -> Ce
         log, origins, offsets = (_unpacked(entries[name]) for name in ("log", "origins", "offsets"))
         _require(len(origins) == len(offsets) == neurons)
         return Certificate(_circuit(entries, interface), log, origins, offsets)
-    except AttributeError, KeyError, OverflowError, TypeError, ValueError, zlib.error:
+    except AttributeError, LookupError, OverflowError, StopIteration, TypeError, ValueError, zlib.error:
         return None
 
 
@@ -114,12 +119,19 @@ def _circuit(entries: dict[str, Any], interface: Interface) -> Circuit:
 def _cells(entries: dict[str, Any], ops: Array, arities: Array) -> dict[int, Cell]:
     fields = _unpacked(entries["cells"]).reshape(-1, 4).tolist() if "cells" in entries else []
     widths = _unpacked(entries["word_widths"]).tolist() if fields else []
-    cells, first = {}, 0
+    cells, first, tables = {}, 0, iter(_tables(entries) if "tables" in entries else ())
     for node, (kind, width, origin, words) in zip(np.flatnonzero(ops == CELL).tolist(), fields, strict=True):
         word_widths, first = tuple(widths[first : first + words]), first + words
         _require(0 <= kind < len(_KINDS) and sum(word_widths) == arities[node] and 0 <= width < len(ops) - node)
-        cells[node] = Cell(_KINDS[kind], word_widths, width, origin=origin)
+        table = next(tables).reshape(width, -1) if _KINDS[kind] is CellKind.TABLE else None
+        cells[node] = Cell(_KINDS[kind], word_widths, width, table, origin)
     return cells
+
+
+def _tables(entries: dict[str, Any]) -> list[Array]:
+    """The entries of each table cell in turn. The file has each distinct table once."""
+    distinct = np.split(_unpacked(entries["tables"]).astype(np.uint8), np.cumsum(_unpacked(entries["table_sizes"])))
+    return [distinct[number] for number in _unpacked(entries["table_numbers"]).tolist()]
 
 
 def _require(condition: Any) -> None:

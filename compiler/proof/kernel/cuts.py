@@ -10,7 +10,7 @@ from reluc.proof.budget import CertificateError
 
 def are_alike(one: Cell, other: Cell) -> bool:
     same_shape = (one.kind, one.word_widths, one.width) == (other.kind, other.word_widths, other.width)
-    return same_shape and one.kind is not CellKind.TABLE
+    return same_shape and np.array_equal(np.asarray(one.table), np.asarray(other.table))
 
 
 def cut_alike(ours: Circuit, theirs: Circuit, pairs: list[tuple[int, int]]) -> tuple[Circuit, Circuit]:

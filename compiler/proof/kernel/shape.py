@@ -5,6 +5,7 @@ import numpy as np
 from reluc.ir.circuit import AND, BIT, CELL, CONSTANT, INPUT, MUX, XOR, CellKind, Circuit
 
 _WIDEST_PORT = 62  # bits, so that its range fits int64
+_WIDEST_INDEX = 16  # bits of a table's
 
 
 def is_well_formed(circuit: Circuit) -> bool:
@@ -63,6 +64,12 @@ def _is_cell(circuit: Circuit, node: int) -> bool:
             return a == b and width == 1
         case CellKind.SELECT, (1, a, b):
             return a == b == width
+        case CellKind.TABLE, (bits,) if cell.table is not None and bits <= _WIDEST_INDEX:
+            return (
+                cell.table.dtype == np.uint8
+                and cell.table.shape == (width, 1 << bits)
+                and cell.table.max(initial=0) <= 1
+            )
         case CellKind.UNPACK, (1,):
             read, negated = divmod(circuit.operands.item(starts[node]), 2)
             return not negated and 0 < read <= len(columns) and width == columns[read - 1].width
