@@ -72,8 +72,6 @@ class NamedPorts:
             if word not in BITS and (len(word) > _LONGEST_REAL or not REAL.fullmatch(word)):
                 raise RelucError(f'"{word:.40}" for {name} is not a number such as -1.25, 3e-4 or 1/3')
             return [Fraction(BITS.get(word, word))]
-        if given in ("0", "1") and len(self.names[name]) == 1 and not self.columns:  # most cells of most files
-            return [int(given)]
         pattern = self.pattern(name, given)
         if not self.columns:
             return constant_word(pattern, len(self.names[name]))

@@ -1,7 +1,7 @@
 """Running a clocked network one cycle after another."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from reluc.ir.arguments import checked
 from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
 
-if TYPE_CHECKING:
-    from reluc.api.model import Model
+type Model = Any  # a network that can be called; its own module imports this one
 
 
 class Stepper:

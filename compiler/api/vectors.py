@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from reluc.ir.arrays import Array
 from reluc.ir.errors import RelucError
 
 _ERROR_CELL = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|VALUE|REF|NUM|NULL)!)")  # which would pass for a comment
+_CELLS_REMEMBERED = 1 << 12  # most ports are narrow, so their values repeat
 _BIT_STRING = re.compile("[01]+")
 
 # The name of each column, a function from a line to its cells, and whether the first line is a header.
@@ -55,6 +57,7 @@ def read_vectors(path: str, inputs: NamedPorts, outputs: NamedPorts, independent
     if inputs.dtype is np.uint8 and _BIT_STRING.fullmatch(first) and len(first) in (inputs.count, inputs.first_state):
         return _read_bits(source, lines)
     values: Any = bytearray() if inputs.dtype is np.uint8 else []
+    parsed = lru_cache(_CELLS_REMEMBERED)(inputs.values)
     try:
         names, cells_of, has_header = _assignments(first, inputs, outputs) or _table(first, inputs, outputs)
         given, checked = _roles(names, inputs, outputs, independent or not (has_header or "=" in first))
@@ -69,7 +72,7 @@ def read_vectors(path: str, inputs: NamedPorts, outputs: NamedPorts, independent
             if not needed <= len(cells := cells_of(text)) <= len(names):
                 raise RelucError(f"expected {len(names):,} columns, as on the first line, and found {len(cells):,}")
             for column, name in given.items():
-                values.extend(inputs.values(name, cells[column]))
+                values.extend(parsed(name, cells[column]))
             for column, name in checked.items():
                 expected[name].append(cells[column] if column < len(cells) else "")
     except (RelucError, csv.Error) as error:

@@ -81,10 +81,10 @@ class TracedArray(np.ndarray):
     """An array of objects, on which comparisons, `maximum`, `where` and the like do not ask for a truth value."""
 
     def __array_ufunc__(self, *arguments: Any, **keywords: Any) -> Any:
-        return apply_ufunc(*arguments, **keywords)
+        return _apply_ufunc(*arguments, **keywords)
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, keywords: Any) -> Any:
-        return apply_function(function, arguments, keywords)
+        return _apply_function(function, arguments, keywords)
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         if np.dtype(dtype) not in (np.int64, object):
@@ -101,7 +101,12 @@ class TracedArray(np.ndarray):
         return _place_of(minimum, self, axis)
 
 
-def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+Traced.array_type = TracedArray
+for _hook in ("__array_ufunc__", "__array_function__"):  # a lone traced value meets NumPy as an array of them does
+    setattr(Traced, _hook, getattr(TracedArray, _hook))
+
+
+def _apply_ufunc(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
     operands = [_bare(value) for value in inputs]
     outputs = keywords.pop("out", ())
     if any(output.dtype != object for output in outputs):
@@ -126,7 +131,7 @@ def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
     return _traced(getattr(ufunc, method)(*operands, **keywords))
 
 
-def apply_function(function: Any, arguments: Any, keywords: Any) -> Any:
+def _apply_function(function: Any, arguments: Any, keywords: Any) -> Any:
     if function in _FUNCTIONS:
         return _FUNCTIONS[function](*arguments, **keywords)
     return _traced(function._implementation(*arguments, **keywords))

@@ -132,12 +132,10 @@ def _each(function: Callable[..., Any], *arrays: Any) -> Any:
 
 def _packed(items: list[Any], shape: tuple[int, ...]) -> Any:
     """An array of machine integers if they all fit, so that a function on plain arrays goes on with plain arrays."""
-    from reluc.api.tracing.arrays import TracedArray
-
     array = np.array(items, object)
     array = array.reshape(shape + array.shape[1:])
     if any(isinstance(item, Traced) for item in array.flat):
-        return array.view(TracedArray)
+        return array.view(Traced.array_type)
     try:
         return array.astype(np.int64) if all(as_number(item) is not None for item in array.flat) else array
     except OverflowError:

@@ -8,12 +8,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reluc.ir.errors import RelucError
-
-if TYPE_CHECKING:
-    from reluc.api.tracing.values import Traced
 
 _LIBRARIES = ("reluc.", "numpy.")
 
@@ -21,7 +18,7 @@ _LIBRARIES = ("reluc.", "numpy.")
 @dataclass(eq=False)
 class Record:
     caller: FrameType  # the frame that calls the function
-    values: list[Traced] = field(default_factory=list)  # each after those that it reads
+    values: list[Any] = field(default_factory=list)  # the traced ones, each after those that it reads
     names: dict[str, Any] = field(default_factory=dict)  # of inner values
     refusal: RelucError | None = None  # the first, kept in case the function catches it
     notes: set[str] = field(default_factory=set)

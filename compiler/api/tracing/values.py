@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from numbers import Integral
 from numbers import Number as AnyNumber
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -249,6 +249,7 @@ class Traced:
     """An integer that depends on the inputs, and lies from `low` to `high`. Its operators mean what Python's do."""
 
     __slots__ = ("high", "line", "low", "operands", "operation", "place", "record")
+    array_type: ClassVar[type[np.ndarray]]  # `arrays` sets this, and NumPy's two hooks
 
     def __init__(
         self, record: Record, operation: Callable[..., int], operands: tuple[Number, ...], low: int, high: int
@@ -317,16 +318,6 @@ class Traced:
     def __class__(self) -> Any:
         """So that `isinstance(value, int)` takes the branch that it takes on plain numbers."""
         return int
-
-    def __array_ufunc__(self, *arguments: Any, **keywords: Any) -> Any:
-        from reluc.api.tracing.arrays import apply_ufunc
-
-        return apply_ufunc(*arguments, **keywords)
-
-    def __array_function__(self, function: Any, _: Any, arguments: Any, keywords: Any) -> Any:
-        from reluc.api.tracing.arrays import apply_function
-
-        return apply_function(function, arguments, keywords)
 
     def __repr__(self) -> str:
         fits = width_of(self.low, self.high) <= 64
