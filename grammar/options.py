@@ -29,7 +29,7 @@ class ReadOptions:
         for option in fields(self):
             value = getattr(self, option.name)
             if option.type == Sequence[str]:
-                value = tuple(texts_in(value or (), option.name))
+                value = tuple(texts_in(() if value is None else value, option.name))
             elif value is None and option.default_factory is dict:
                 value = {}
             object.__setattr__(self, option.name, require(option.name, value, option.type))
