@@ -8,7 +8,7 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.cells import copy_nodes, remade
-from reluc.ir.circuit import Cell, CellKind, Circuit, moved
+from reluc.ir.circuit import BIT, Cell, CellKind, Circuit, moved
 from reluc.ir.interface import Interface, bit_positions
 from reluc.ir.logic import FALSE, TRUE, Word, constant_value
 from reluc.ir.node_builder import NodeBuilder
@@ -35,6 +35,7 @@ class _PlainCells:
     def __init__(self, source: Circuit) -> None:
         self._is_read = read_nodes(source)
         self._made: dict[tuple[object, ...], list[int]] = {}
+        self._paddings: dict[int, list[int]] = {}  # by a comparison's node: the digits put below its constant
 
     def __call__(self, builder: NodeBuilder, node: int, cell: Cell, operands: Sequence[int]) -> list[int]:
         self._builder, words = builder, cell.words(operands)
@@ -42,6 +43,8 @@ class _PlainCells:
             return builder.cell(cell.kind, words, cell.width, cell.table)
         if cell.kind is CellKind.SELECT and cell.width > 1:
             return self._select(words[0], words[1:], cell.width)
+        if cell.kind is CellKind.LESS:
+            return self._less(*words)
         if cell.kind is CellKind.DIVIDE:
             a, b = words
             if not (divisor := constant_value(b)):
@@ -64,7 +67,38 @@ class _PlainCells:
     def _choice(self, select: int, if_zero: Word, if_one: Word) -> list[int]:
         if select <= TRUE or list(if_zero) == list(if_one):
             return list(if_one if select == TRUE else if_zero)
-        return self._cell(CellKind.SELECT, [[select], if_zero, if_one], len(if_zero))
+        # Any digits may be put below both choices, and dropped from the result.
+        padding, words = self._paddings.get(select >> 1, []), (if_zero, if_one)
+        below = [padding if constant_value(word) is not None else self._shifted_out(word) for word in words]
+        if not len(padding) == len(below[0]) == len(below[1]):
+            below = [[], []]
+        zero, one = ([*digits, *word] for digits, word in zip(below, words, strict=True))
+        return self._cell(CellKind.SELECT, [[select], zero, one], len(zero))[len(below[0]) :]
+
+    def _less(self, a: Word, b: Word) -> list[int]:
+        """A shifted number is compared with a constant, and so clamped, before its shift, which spares its digits.
+
+        Whatever the k digits x are, a < c means 2^k·a + x < 2^k·c, and c < b means 2^k·c + 2^k - 1 < 2^k·b + x.
+        """
+        if constant_value(b) is not None:
+            digits = self._shifted_out(a)
+            padding = [FALSE] * len(digits)
+            result = self._cell(CellKind.LESS, [[*digits, *a], [*padding, *b]], 1)
+        else:
+            digits = self._shifted_out(b) if constant_value(a) is not None else []
+            padding = [TRUE] * len(digits)
+            result = self._cell(CellKind.LESS, [[*padding, *a], [*digits, *b]], 1)
+        self._paddings[result[0] >> 1] = padding
+        return result
+
+    def _shifted_out(self, word: Word) -> list[int]:
+        """If a word starts inside the result of a sum, a product or a choice, the digits below it."""
+        builder = self._builder
+        if len(word) < 2 or word[0] & 1 or word[1] != word[0] + 2 or builder.ops[word[0] >> 1] != BIT:
+            return []
+        cell = builder.operands[builder.starts[word[0] >> 1]]
+        is_number = builder.cells[cell >> 1].kind in (CellKind.SUM, CellKind.PRODUCT, CellKind.SELECT)
+        return list(range(cell + 2, word[0], 2)) if is_number else []
 
     def _select(self, index: Word, choices: Sequence[Word], width: int) -> list[int]:
         """A tree of choices between two."""

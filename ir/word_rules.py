@@ -21,7 +21,8 @@ SPLIT    The leaves are Y, which has a meaning, R, and a divisor d: a power of t
          quotient, and the target has the quotient's range. A claim's target must be that quotient.
 PRODUCT  The form spells the product of the two leaves, so it has the range of a product, or of a square.
 MEANING  A claim on a BIT node or a PACK node, whose form spells it. For EQUAL, the claim is max(0, 1 - p - n), where
-         the forms of the neurons p and n spell the difference of the words and its negation.
+         the forms of the neurons p and n spell the difference of the words and its negation. For TABLE, equations lead
+         from the form down to the index, and give the entry on each of its values.
 """
 
 from typing import Final

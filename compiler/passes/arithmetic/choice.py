@@ -1,7 +1,7 @@
 """Which cells to compute as numbers. The others become gates, and need the bits of the cells that they read."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -12,12 +12,14 @@ from reluc.ir.draft import Draft
 from reluc.ir.liveness import live_order
 from reluc.ir.logic import FALSE, TRUE, Word, constant_value
 from reluc.ir.settings import Settings
+from reluc.passes.arithmetic.look_up import Tables
 from reluc.passes.arithmetic.sheet import largest_size
 
 _PORTS: Final = (CellKind.UNPACK, CellKind.PACK)
 _WRAPPING: Final = (CellKind.SUM, CellKind.PRODUCT, CellKind.SELECT)  # a low digit depends on no higher operand bits
 _FEWEST_BITS: Final = 6  # of precision; with fewer, a limb is hardly more than a bit
 _GATE_SHARE: Final = 0.9  # what resubstitution leaves of the neurons that gates seem to need
+_LONG_FORMS: Final = 1.3  # the sum bits of an adder of gates are long forms, which cost neurons where gates read them
 _WIRES_A_GATE: Final = 6
 _WIRES_A_DIGIT: Final = 10
 
@@ -26,11 +28,12 @@ class Demand:
     """What the outputs need of the cells."""
 
     def __init__(self, circuit: Circuit) -> None:
-        self.as_bits = np.zeros(circuit.nodes, np.bool_)  # read by a live gate or an output
+        self.as_bits = np.zeros(circuit.nodes, np.bool_)  # read by a live gate, an output or a cell that takes bits
         live = live_order(Draft.of(circuit))
         is_gate = np.zeros(circuit.nodes, np.bool_)
         is_gate[live] = (circuit.ops[live] >= AND) & (circuit.ops[live] < CELL)
         self.as_bits[circuit.operands[np.repeat(is_gate, np.diff(circuit.starts))] >> 1] = True
+        self.by_gates = self.as_bits.copy()
         self.as_bits[circuit.outputs >> 1] = True
         self.is_read = self.as_bits.copy()  # by a cell too
         self._cells: list[tuple[int, list[Word], int]] = []
@@ -44,6 +47,8 @@ class Demand:
                 width = int(read[-1]) + 1 if cell.kind in _WRAPPING else cell.width
                 words = [word[:width] for word in words] if cell.kind in _WRAPPING else words
                 self.is_read[[literal >> 1 for word in words for literal in word]] = True
+                if cell.kind in (CellKind.TABLE, CellKind.SHIFT):
+                    self.as_bits[[literal >> 1 for word in words for literal in word]] = True
                 self._cells.append((node, words, width))
 
     def cells(self) -> Iterator[tuple[int, list[Word], int]]:
@@ -53,7 +58,7 @@ class Demand:
 
 @dataclass(eq=False)
 class _Option:
-    """Costs are in the cost model's units. Those of the sources are shared among their readers."""
+    """Costs are in the cost model's units."""
 
     node: int
     kind: CellKind
@@ -67,8 +72,8 @@ class _Option:
     sources: dict[_Option, tuple[int, int]] = field(default_factory=dict)
 
 
-def chosen_cells(circuit: Circuit, settings: Settings, ports_only: bool) -> list[int]:
-    """Their nodes, in order. Costs flow forwards, and then decisions backwards."""
+def chosen_cells(circuit: Circuit, settings: Settings, tables: Tables, ports_only: bool) -> list[int]:
+    """Their nodes, in order."""
     ports = {node for node, cell in circuit.cells.items() if cell.kind in _PORTS}
     room = largest_size(settings).bit_length() - 1
     if ports_only or room < _FEWEST_BITS:
@@ -85,11 +90,7 @@ def chosen_cells(circuit: Circuit, settings: Settings, ports_only: bool) -> list
         digits = max(option.free_from - max(lowest, 1), 0)
         return price(2 * digits, _WIRES_A_DIGIT * digits, 2 + min(option.width, room) / 2)
 
-    def burden(source: _Option, lowest: int) -> float:
-        """What it costs that one more reader needs a source's digits from here up."""
-        before, after = (min(source.gates, source.number + extracting(source, at)) for at in (source.lowest, lowest))
-        return max(after - before, 0) / max(source.readers, 1)
-
+    swaps: dict[tuple[int, frozenset[tuple[int, ...]]], _Option] = {}
     options: dict[int, _Option] = {}
     for node, words, width in demand.cells():
         kind = circuit.cells[node].kind
@@ -104,20 +105,75 @@ def chosen_cells(circuit: Circuit, settings: Settings, ports_only: bool) -> list
         for source in option.sources:
             source.readers += kind is not CellKind.LESS  # a comparison is a number nearly always
         gates, neurons = _neurons(kind, words, width, room, demand.is_read[node + 1 : node + 1 + width // 2].any())
+        if kind is CellKind.SUM and demand.by_gates[node + 1 : node + 1 + width].any():
+            gates *= _LONG_FORMS
+        if kind is CellKind.SELECT and len(words) == 3:
+            # Of the two halves of a swap, one is the operands' sum less the other.
+            key = words[0][0] >> 1, frozenset(map(tuple, words[1:]))
+            if other := swaps.get(key):
+                other.gates, gates = other.gates / 2, gates / 2
+            swaps[key] = option
         wires = sum(literal > TRUE for word in words for literal in word)
-        option.gates = np.inf if kind in _PORTS else _GATE_SHARE * price(gates, _WIRES_A_GATE * gates, 2)
+        option.gates = _GATE_SHARE * price(gates, _WIRES_A_GATE * gates, 2)
         if neurons is not None:
             option.number = price(neurons, wires + 3 * neurons, 2 + min(width, room) / 2)
-    for option in options.values():
-        option.gates += sum(burden(source, lowest) for source, (lowest, _) in option.sources.items())
-        option.number += sum(burden(source, lowest) for source, (_, lowest) in option.sources.items())
-    kept = ports
-    for option in reversed(options.values()):
-        if is_kept := option.number + extracting(option, option.lowest) < option.gates:
-            kept.add(option.node)
-        for source, lowest in option.sources.items():
-            source.lowest = min(source.lowest, lowest[is_kept])
+        if kind in _PORTS or (kind is CellKind.TABLE and tables.construction(circuit.cells[node])):
+            option.gates, option.number = np.inf, 0
+            option.free_from *= kind is not CellKind.TABLE
+    kept = ports.union(*(_cheapest(region, extracting) for region in _regions(options)))
     return sorted(kept)
+
+
+def _regions(options: dict[int, _Option]) -> Iterable[list[_Option]]:
+    """The groups of cells that read each other, each in order."""
+    leaders = {option: option for option in options.values()}
+
+    def leader(option: _Option) -> _Option:
+        while leaders[option] is not option:
+            leaders[option] = leaders[leaders[option]]
+            option = leaders[option]
+        return option
+
+    for option in options.values():
+        for source in option.sources:
+            leaders[leader(source)] = leader(option)
+    regions = defaultdict(list)
+    for option in options.values():
+        regions[leader(option)].append(option)
+    return regions.values()
+
+
+def _cheapest(region: list[_Option], extracting: Callable[[_Option, int], float]) -> set[int]:
+    """The nodes to keep: as many as can be, as few, or those that seem to pay each by itself."""
+    # With a share of what the digits that a cell needs would cost its sources.
+    as_gates: dict[_Option, float] = {}
+    as_number: dict[_Option, float] = {}
+
+    def burden(source: _Option, lowest: int) -> float:
+        before, after = (min(as_gates[source], as_number[source] + extracting(source, at)) for at in (source.lowest, lowest))
+        return max(after - before, 0) / max(source.readers, 1)
+
+    for option in region:
+        as_gates[option] = option.gates + sum(burden(source, at) for source, (at, _) in option.sources.items())
+        as_number[option] = option.number + sum(burden(source, at) for source, (_, at) in option.sources.items())
+
+    def outcome(keeps: Callable[[_Option, float], bool]) -> tuple[float, set[int]]:
+        cost, kept, lowest = 0.0, set(), {option: option.lowest for option in region}
+        for option in reversed(region):
+            digits = extracting(option, lowest[option])
+            if is_kept := option.gates == np.inf or keeps(option, digits):
+                kept.add(option.node)
+            cost += option.number + digits if is_kept else option.gates
+            for source, places in option.sources.items():
+                lowest[source] = min(lowest[source], places[is_kept])
+        return cost, kept
+
+    rules: list[Callable[[_Option, float], bool]] = [
+        lambda option, digits: option.kind is CellKind.LESS and option.number < option.gates,
+        lambda option, digits: as_number[option] + digits < as_gates[option],
+        lambda option, digits: option.number < np.inf,
+    ]
+    return min(map(outcome, rules), key=lambda result: result[0])[1]
 
 
 def _selecting_word(kind: CellKind, words: list[Word]) -> int | None:

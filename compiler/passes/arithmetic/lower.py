@@ -21,6 +21,7 @@ from reluc.passes.arithmetic.columns import Columns, Rows
 from reluc.passes.arithmetic.limbs import UNNAMED, Limb, Numbers, centred
 from reluc.passes.arithmetic.selection import choose
 from reluc.passes.arithmetic.sheet import Sheet, residue, variable_of
+from reluc.passes.arithmetic.look_up import Tables
 
 # Bits of the precision that the limbs of a wide sum or choice leave free, so that their readers can take them whole.
 _SPARE_BITS: Final = 4
@@ -29,7 +30,8 @@ _SPARE_BITS: Final = 4
 def lower_arithmetic(source: Circuit, settings: Settings, ports_only: bool = False) -> Circuit | Draft:
     """A draft in which the cells that pay have equations, among gates that have none; or the source, if none pays."""
     words = as_words(source, _integer_ports(source.interface, settings) if settings.ports == "integers" else None)
-    kept = chosen_cells(words, settings, ports_only) if words.cells else []
+    tables = Tables(settings)
+    kept = chosen_cells(words, settings, tables, ports_only) if words.cells else []
     if not kept:
         return source
     origins = {node: origin for origin, node in enumerate(sorted(words.cells))}
@@ -37,7 +39,7 @@ def lower_arithmetic(source: Circuit, settings: Settings, ports_only: bool = Fal
     cells = zip(sorted(circuit.cells.items()), kept, strict=True)
     circuit = replace(circuit, cells={node: replace(cell, origin=origins[old]) for (node, cell), old in cells})
     opening = Opening(circuit, circuit.ops >= CELL, np.zeros(circuit.nodes, np.bool_))
-    return _Lowering(opening.closed(strash(opening.logic))[0], settings).run()
+    return _Lowering(opening.closed(strash(opening.logic))[0], settings, tables).run()
 
 
 def _integer_ports(bits: Interface, settings: Settings) -> Interface:
@@ -48,8 +50,8 @@ def _integer_ports(bits: Interface, settings: Settings) -> Interface:
 
 
 class _Lowering:
-    def __init__(self, circuit: Circuit, settings: Settings) -> None:
-        self._circuit, self._demand = circuit, Demand(circuit)
+    def __init__(self, circuit: Circuit, settings: Settings, tables: Tables) -> None:
+        self._circuit, self._demand, self._tables = circuit, Demand(circuit), tables
         self._editor = DraftEditor(Draft.of(circuit))
         self._sheet = Sheet(self._editor, settings)
         uses = np.bincount(
@@ -80,6 +82,8 @@ class _Lowering:
                     self._equal(*words)
                 case CellKind.SELECT:
                     self._select(*words, bits=bits)
+                case CellKind.TABLE:
+                    self._tables.write(self._editor, cell, words[0], bits)
                 case CellKind.UNPACK:
                     self._tie(self._sheet.linear(self._editor.value(words[0][0] >> 1)), bits)
                 case CellKind.PACK:

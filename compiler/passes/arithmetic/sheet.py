@@ -109,13 +109,13 @@ class Sheet:
     def gated(self, form: Affine, literal: int) -> Affine:
         """The form times a bit of the circuit, in one neuron."""
         bit, form = self.editor.literal(literal), self.tight(form)
-        if not bit.terms or form.low == form.high:
-            return form * bit.bias if not bit.terms else bit * form.low
+        if not bit.terms or not form.terms:
+            return form * bit.bias if not bit.terms else bit * form.bias
         if (key := _key(form)) not in self._gated:
             self._gated[key] = self.linear(form - form.low)
         shifted = self._gated[key]
         return (
-            self.neuron((bit - 1) * shifted.high + shifted) + form.low * bit
+            self.neuron((bit - 1) * max(shifted.high, 1) + shifted) + form.low * bit
         )  # the checker takes the first term as the bit
 
     def opened(self, form: Affine) -> Affine:

@@ -7,8 +7,12 @@ ONE for a value that has no variable: a low digit of a comparison's difference, 
 from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
 from itertools import count
+from operator import mul
 from typing import Any
 
+import numpy as np
+
+from reluc.ir.arrays import Array
 from reluc.ir.circuit import BIT, CellKind
 from reluc.ir.word_rules import PRODUCT, SPLIT, WORD
 from reluc.proof.budget import CertificateError
@@ -28,6 +32,7 @@ class Words:
         self._meanings: dict[int, tuple[list[int], Form]] = {}  # the digits, and the number above them
         self._untaken: dict[int, tuple[list[int], Polynomial]] = {}  # by cell: the digits left, and their number
         self._dividends: dict[tuple[int, int], tuple[list[int] | None, list[int]]] = {}  # quotient and remainder
+        self._tabulated: tuple[int, dict[int, Array]] = 0, {}  # the last table, and variables' values on its index
 
     def check(self, record: Record) -> None:
         equations = self._equations
@@ -134,18 +139,38 @@ class Words:
     def _check_meaning(self, record: Record) -> None:
         circuit, target = self._circuit, record.target
         _require(target < circuit.nodes, "its target is no node")
+        node = circuit.operands.item(circuit.starts[target]) >> 1 if circuit.ops[target] == BIT else 0
         if record.relu:
-            return self._check_equality(record)
+            return self._check_equality(record, node)
+        if node and circuit.cells[node].kind is CellKind.TABLE:
+            return self._check_entries(record, node)
         wanted = self._spelt({target: 1})
         if target in circuit.cells and circuit.cells[target].kind is CellKind.PACK:
             low_bits, sign = self._words(target)
             wanted = _sum(self._number(low_bits), self._number(sign), -1 << len(low_bits))
         _require(self._spelt(record.add_to({})) == wanted, "the form does not spell its target")
 
-    def _check_equality(self, record: Record) -> None:
+    def _check_entries(self, record: Record, node: int) -> None:
+        """Evaluate the form on every value of the nodes of a table's index. No sum wraps in a case that can occur."""
+        equations, (index,), table = self._equations, self._words(node), self._circuit.cells[node].table
+        if self._tabulated[0] != node:
+            leaves = sorted({literal >> 1 for literal in index} - {0})
+            cases = np.arange(1 << len(leaves))
+            self._tabulated = node, {0: 0 * cases} | {leaf: cases >> place & 1 for place, leaf in enumerate(leaves)}
+        values = self._tabulated[1]
+        for step in [*map(equations.current, equations.cone(record.reads, values)), record]:
+            if not step:
+                raise CertificateError("it reads a gate")
+            equations.budget.spend((1 + len(step.reads)) * (200 + len(values[0])))
+            value = sum(map(mul, step.weights, map(values.get, step.reads), strict=True), values[0] + step.bias)
+            if step is not record:
+                values[step.target] = np.maximum(value, 0) if step.relu else value
+        rows = sum(((values[literal >> 1] ^ literal & 1) << place for place, literal in enumerate(index)), values[0])
+        _require(table is not None and (value == table[record.target - node - 1, rows]).all(), "an entry differs")
+
+    def _check_equality(self, record: Record, node: int) -> None:
         """The row subtracts from 1 the distance between each pair of slices of the two words."""
         circuit, equations = self._circuit, self._equations
-        node = circuit.operands.item(circuit.starts[record.target]) >> 1 if circuit.ops[record.target] == BIT else 0
         is_equal = node and circuit.cells[node].kind is CellKind.EQUAL and len(record.leaves) == 1
         _require(is_equal and record.bias == 1 and set(record.weights) <= {-1}, "it is no test for equality")
         (a, b), size, parts = self._words(node), self._constant(record.leaves[0]), record.reads[::-1]
