@@ -20,9 +20,10 @@ SPLIT    The leaves are Y, which has a meaning, R, and a divisor d: a power of t
          [0, d), and linear substitution makes Y equal to R + d·form. So R and the target mean the remainder and the
          quotient, and the target has the quotient's range. A claim's target must be that quotient.
 PRODUCT  The form spells the product of the two leaves, so it has the range of a product, or of a square.
-MEANING  A claim on a BIT node or a PACK node, whose form spells it. For EQUAL, the claim is max(0, 1 - p - n), where
-         the forms of the neurons p and n spell the difference of the words and its negation. For TABLE, equations lead
-         from the form down to the index, and give the entry on each of its values.
+MEANING  A claim on a BIT node or a PACK node, whose form spells it. For TABLE, equations lead from the form down to the
+         index, and give the entry on each of its values. For EQUAL, the leaf is a size that cuts the words into slices,
+         and the claim is max(0, 1 - the distances between them). A distance is two neurons whose forms spell the
+         difference and its negation, or one variable that spells either and is never negative.
 """
 
 from typing import Final

@@ -29,21 +29,34 @@ class Program:
 
     def constant(self):
         rng = self.rng
-        value = rng.choice([0, 1, 3, 10, (1 << rng.randint(1, self.widest)) - rng.randint(0, 1), rng.getrandbits(self.widest)])
+        value = rng.choice(
+            [0, 1, 3, 10, (1 << rng.randint(1, self.widest)) - rng.randint(0, 1), rng.getrandbits(self.widest)]
+        )
         return constant(-value if rng.random() < 0.25 else value)
 
     def pick(self):
         rng = self.rng
-        return self.constant() if rng.random() < 0.15 else rng.choice(self.numbers[-3:] if rng.random() < 0.6 else self.numbers)
+        return (
+            self.constant()
+            if rng.random() < 0.15
+            else rng.choice(self.numbers[-3:] if rng.random() < 0.6 else self.numbers)
+        )
 
     def width(self, natural):
         """Mostly one that holds the result, else one that wraps or is wider."""
-        return min(max(self.rng.choice([natural, natural, natural, natural - 1, natural // 2, natural + 3]), 1), 3 * self.widest)
+        return min(
+            max(self.rng.choice([natural, natural, natural, natural - 1, natural // 2, natural + 3]), 1),
+            3 * self.widest,
+        )
 
     def total(self, added, subtracted=()):
         numbers = [*added, *subtracted]
         width = self.width(max(len(x.bits) for x in numbers) + len(numbers).bit_length())
-        words = [x.to(width) for x in added] + [[bit ^ 1 for bit in x.to(width)] for x in subtracted] + [[1]] * len(subtracted)
+        words = (
+            [x.to(width) for x in added]
+            + [[bit ^ 1 for bit in x.to(width)] for x in subtracted]
+            + [[1]] * len(subtracted)
+        )
         return Number(self.builder.cell(CellKind.SUM, words, width), bool(subtracted) or any(x.signed for x in numbers))
 
     def product(self, a, b):
@@ -123,7 +136,9 @@ def word_circuit(seed, widest=8, steps=8):
     program = Program(seed, widest)
     for _ in range(program.rng.randint(1, steps)):
         program.numbers.append(program.step())
-    for at, number in enumerate([program.numbers[-1], *program.rng.choices(program.numbers, k=program.rng.randrange(3))]):
+    for at, number in enumerate(
+        [program.numbers[-1], *program.rng.choices(program.numbers, k=program.rng.randrange(3))]
+    ):
         program.builder.output_bus(f"y{at}", number.bits, signed=number.signed)
     for at, bit in enumerate(program.bits[: program.rng.randrange(3)]):
         program.builder.output(f"z{at}", bit)

@@ -150,7 +150,9 @@ def _cheapest(region: list[_Option], extracting: Callable[[_Option, int], float]
     as_number: dict[_Option, float] = {}
 
     def burden(source: _Option, lowest: int) -> float:
-        before, after = (min(as_gates[source], as_number[source] + extracting(source, at)) for at in (source.lowest, lowest))
+        before, after = (
+            min(as_gates[source], as_number[source] + extracting(source, at)) for at in (source.lowest, lowest)
+        )
         return max(after - before, 0) / max(source.readers, 1)
 
     for option in region:

@@ -174,6 +174,8 @@ class _Lowering:
         if not sheet.fits(form) and not wants_quotient:
             terms = {node: weight for node, old in digits.terms.items() if (weight := residue(old, divisor))}
             form = sheet.tight(numbers.read(Affine(terms, digits.bias % divisor, 0, 0), divisor))
+            if sheet.size(form) + divisor > sheet.limit:  # whole limbs have larger weights than their digits
+                form = sheet.tight(numbers.read(Affine(terms, digits.bias % divisor, 0, 0)))
         self._note(divisor, value := sheet.linear(form))
         with_digits = bool(self._demand.as_bits[bits[:width]].any())
         # Thresholds are the quotient's digits if they start from 0, and are quicker to find than to extract.

@@ -163,7 +163,11 @@ class Sheet:
                 reduced = self.editor.form(terms, whole.bias % divisor)
                 multiple = whole - reduced
                 part = self.editor.form(((v, w // divisor) for v, w in multiple.terms.items()), whole.bias // divisor)
-                if thresholds(reduced) < thresholds(value) and self.size(reduced) + divisor <= self.limit and self.fits(part, 2):
+                if (
+                    thresholds(reduced) < thresholds(value)
+                    and self.size(reduced) + divisor <= self.limit
+                    and self.fits(part, 2)
+                ):
                     rest, quotient = reduced, part
             quotient += rest.low // divisor
             rest -= rest.low // divisor * divisor

@@ -28,13 +28,15 @@ def check_cases(equations: Equations, record: Record) -> None:
         at, forms, facts = cases.pop()
         step = steps[at]
         assert step
+        equations.budget.spend(_STEPS_A_TERM * (len(forms) + len(step.reads)))
         form = {ONE: step.bias}
         for read, weight in zip(step.reads, step.weights, strict=True):
             form = _combined(1, form, weight, forms.get(read, {read: 1}))
         options: list[tuple[Form, list[Form]]] = [(form, [])]
         if step.relu:
             low, high = _bounds(equations, form, facts)
-            above, below = (form, [_combined(1, form, -(low < 0), {ONE: 1})]), ({}, [_combined(-1, form, 0, {})])
+            above = form, [_combined(1, form, -(low < 0), {ONE: 1})]
+            below = Form(), [_combined(-1, form, 0, {})]
             options = [below] if high <= 0 else [above] if low >= 0 else [above, below]
         splits += len(options) - 1
         if splits > _MOST_CASES:

@@ -1,7 +1,7 @@
 """The rules of `reluc.ir.word_rules` that tie variables to the cells of the circuit.
 
 A polynomial maps an atom, or a sorted pair of atoms, to its coefficient. An atom is ONE, a variable, or a number below
-ONE for a value that has no variable: a low digit of a comparison's difference, or the part of a number above its digits.
+ONE for a value that has no variable: a low digit of a comparison's difference, or what lies above a number's digits.
 """
 
 from collections.abc import Sequence
