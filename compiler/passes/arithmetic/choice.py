@@ -104,7 +104,8 @@ def chosen_cells(circuit: Circuit, settings: Settings, tables: Tables, ports_onl
             _note_sources(option, word, options, owner_of, position == _selecting_word(kind, words))
         for source in option.sources:
             source.readers += kind is not CellKind.LESS  # a comparison is a number nearly always
-        gates, neurons = _neurons(kind, words, width, room, demand.is_read[node + 1 : node + 1 + width // 2].any())
+        has_quotient = bool(demand.is_read[node + 1 : node + 1 + width // 2].any())
+        gates, neurons = _neurons(kind, words, width, room, has_quotient)
         if kind is CellKind.SUM and demand.by_gates[node + 1 : node + 1 + width].any():
             gates *= _LONG_FORMS
         if kind is CellKind.SELECT and len(words) == 3:
@@ -224,8 +225,8 @@ def _neurons(
         case CellKind.SUM:
             return adding(Counter(place for places in varying for place in places), 0)
         case CellKind.PRODUCT:
-            ones = [np.array([literal != FALSE for literal in word] or [0], np.int64) for word in words]
-            heights = np.convolve(*ones)[:width].tolist()
+            one, other = ([int(literal != FALSE) for literal in (*word, FALSE)] for word in words)
+            heights = np.convolve(one, other)[:width].tolist()
             gates, neurons = adding(Counter(dict(enumerate(heights))), min(distinct))
             return gates + sum(heights) * all(distinct), neurons
         case CellKind.DIVIDE if divisor := constant_value(words[1]):

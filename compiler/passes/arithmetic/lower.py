@@ -19,9 +19,9 @@ from reluc.ir.word_rules import CASES, MEANING, PRODUCT, WORD
 from reluc.passes.arithmetic.choice import Demand, chosen_cells
 from reluc.passes.arithmetic.columns import Columns, Rows
 from reluc.passes.arithmetic.limbs import UNNAMED, Limb, Numbers, centred
+from reluc.passes.arithmetic.look_up import Tables
 from reluc.passes.arithmetic.selection import choose
 from reluc.passes.arithmetic.sheet import Sheet, residue, variable_of
-from reluc.passes.arithmetic.look_up import Tables
 
 # Bits of the precision that the limbs of a wide sum or choice leave free, so that their readers can take them whole.
 _SPARE_BITS: Final = 4
@@ -73,7 +73,7 @@ class _Lowering:
                 case CellKind.SUM:
                     self._sum(words, bits)
                 case CellKind.PRODUCT:
-                    self._product(*words, bits=bits)
+                    self._product(words[0], words[1], bits)
                 case CellKind.DIVIDE:
                     self._divide(*words)
                 case CellKind.LESS:
@@ -81,7 +81,7 @@ class _Lowering:
                 case CellKind.EQUAL:
                     self._equal(*words)
                 case CellKind.SELECT:
-                    self._select(*words, bits=bits)
+                    self._select(words[0][0], words[1], words[2], bits)
                 case CellKind.TABLE:
                     self._tables.write(self._editor, cell, words[0], bits)
                 case CellKind.UNPACK:
@@ -201,7 +201,7 @@ class _Lowering:
                 size -= 1
             slices = (slice(low, low + size) for low in range(0, len(a), size))
             differences = [sheet.tight(numbers.word(a[at]) - numbers.word(b[at])) for at in slices]
-        distances = []
+        distances: list[Affine] = []
         for form in differences:
             if form.low < 0 < form.high:
                 distances += (self._editor.relu(form), self._editor.relu(-form))
@@ -209,7 +209,7 @@ class _Lowering:
                 distances.append(sheet.linear(form if form.low >= 0 else -form))
         self._editor.claim(self._node + 1, 1 - total(distances), MEANING, [sheet.number(size)], relu=True)
 
-    def _select(self, select: Word, if_zero: Word, if_one: Word, bits: list[int]) -> None:
+    def _select(self, select: int, if_zero: Word, if_one: Word, bits: list[int]) -> None:
         low, width = 0, len(bits)
         while low < width:
             starts = (at for at in range(low + 1, width) if {if_zero[at] >> 1, if_one[at] >> 1} & self._limb_starts)
@@ -220,12 +220,12 @@ class _Lowering:
             for end, lazily in ends[2 * bool(low) :]:
                 modulus = 1 << end - low if end == width else 0
                 zero, one = (self._numbers.word(word[low:end], modulus, lazily) for word in (if_zero, if_one))
-                if choice := choose(self._numbers, select[0], (zero, one), modulus):
+                if choice := choose(self._numbers, select, (zero, one), modulus):
                     break
             assert choice, "the precision holds a choice between two bits"
             self._tie(choice.value, bits[low:end])
             if cheaper := choice.cheaper:
-                variable, literal = variable_of(choice.value), self._numbers.literal(select[0])
+                variable, literal = variable_of(choice.value), self._numbers.literal(select)
                 self._sheet.forms[variable] = cheaper = Affine(
                     cheaper.terms, cheaper.bias, choice.value.low, choice.value.high
                 )

@@ -1,8 +1,8 @@
 """Choosing between two numbers.
 
-A choice is the second number plus the gated difference. Where the select compares a form D with 0, and the difference is
-a multiple of D wherever it counts, the gate is max(0, D) itself and no comparison is made: that is every maximum, minimum,
-absolute value and clamp, however it is spelt. The range is found for each outcome of the select by itself.
+A choice is one number plus the gated difference. Where the select compares a form D with 0, and the difference is a
+multiple of D wherever it counts, the gate is max(0, D) itself and no comparison is made. That covers every maximum,
+minimum, absolute value and clamp, however it is spelt. The range is found for each outcome of the select by itself.
 """
 
 from collections.abc import Iterator
