@@ -14,6 +14,7 @@ from verilog_tools import X, mixed_vectors, read_text, three_valued
 
 from reluc.ir.errors import RelucError
 
+PATIENCE = 20  # seconds for a simulator
 STEPS = 24
 INPUTS = {"a": "[3:0]", "b": "signed [3:0]", "c": "[0:2]", "d": "[1:0]", "e": "[0:0]"}
 INPUT_BITS = 14
@@ -72,12 +73,12 @@ class RandomBehaviour:
         if not registers or rng.random() < 0.6:
             variables = [self._variable(array=rng.random() < 0.25) for _ in range(rng.randint(1, 3))]
             starts = [f"{part} = {self._expression(1)};" for variable in variables for part in variable.elements]
+            # Under @*, a block with a disable can wake itself for ever in Icarus.
+            listed = " or ".join(part for vector in self.readable for part in vector.elements)
+            keyword = f"always @({listed})" if self.has_x else "always_comb"
             self.readable += variables
-            # Icarus runs @* only on a change of something that it still reads after folding constants.
-            keyword = "always @*" if self.has_x else "always_comb"
-            wake = "woken = {a, b, c, d, e};" * self.has_x
-            lines += [f"{variable};" for variable in variables] + ["reg [13:0] woken;"]
-            lines.append(f"{keyword} begin {wake} {' '.join(starts)}\n{self._statements(variables, '=', 3)} end")
+            lines += [f"{variable};" for variable in variables]
+            lines.append(f"{keyword} begin {' '.join(starts)}\n{self._statements(variables, '=', 3)} end")
             shown += variables
         if registers:
             lines.append(self._clocked(registers))
@@ -107,6 +108,8 @@ class RandomBehaviour:
         first = rng.choice([0, 0, 1, -1] if self.has_x else [0])
         words = [first, first + (rng.randint(1, 4) if self.has_x else 3)][:: rng.choice([1, -1])] if array else None
         kind = "reg" if self.dialect == "verilog" else rng.choice(["logic", "bit", "bit", "byte"])
+        if array and self.has_x:  # Icarus lets x into parts of two-state variables
+            kind = "reg"
         if kind == "byte":
             bounds = [7, 0]
         return Vector(self._fresh("v"), *bounds, kind, rng.random() < 0.3, words)
@@ -122,6 +125,8 @@ class RandomBehaviour:
         rng = self.rng
         if rng.random() < 0.35:
             return str(rng.randint(low, high))
+        if low < 0:  # Icarus moves the index to start at 0 in too few bits, unless it is an integer
+            return rng.choice(["b + 0", "d + 0", "d - 1", "c - 2"])
         if self.has_x:
             return rng.choice(["d", "c", "b", "e", "d + e", "d - 1", "e * 2", "a[d]", "d[c]", *self.counters * 3])
         indices = ["d", "a[1:0]", "2'(d + e)", *(f"2'({counter})" for counter in self.counters)]
@@ -131,7 +136,7 @@ class RandomBehaviour:
         rng, text, kind = self.rng, vector.name, self.rng.random()
         if vector.words:
             text += f"[{self._index(*sorted(vector.words))}]"
-        if kind < 0.55 or vector.kind == "whole":
+        if kind < 0.55 or vector.kind == "whole" or (self.has_x and vector.kind in ("bit", "byte")):
             return text
         if kind < 0.72:
             return f"{text}[{self._index(vector.low, vector.high)}]"
@@ -223,13 +228,14 @@ class RandomBehaviour:
         self.counters.pop()
         self.blocks = outer
         up, step = f"for ({counter} = 0; {counter} <", f"{counter} = {counter} + 1"
+        # Icarus never ends a repeat whose count is x, as it is before the inputs arrive.
         loops = [
             f"{up} {rng.randint(1, 3)}; {step}) {body}",
             f"{up} d; {step}) {body}",
             f"{up} 3; {step}) begin {body} if (a[{counter}]) {counter} = 3; end",
             f"for ({counter} = 3; {counter} > 0; {counter} = {counter} - {rng.choice([1, 3])}) {body}",
             f"{counter} = d; while ({counter}) begin {counter} = {counter} & ({counter} - 1); {body} end",
-            f"{counter} = 1; repeat ({rng.choice(['2', 'd', 'e'])}) {body}",
+            f"{counter} = 1; repeat ({rng.choice(['2', 'd == 1 === 1', '(d > 1 === 1) + 1'])}) {body}",
             *[f"{counter} = 0; do begin {counter}++; {body} end while ({counter} < d);"] * system,
         ]
         kinds = ["integer", "reg [2:0]", *["int"] * system]
@@ -241,7 +247,11 @@ class RandomBehaviour:
         exits = self.blocks + [f"return {value};"] * (bool(self.in_function) and self.dialect != "verilog")
         if kind < 0.15 and exits:
             return f"if ({self._expression(1)}) {rng.choice(exits)}"
-        if kind < 0.25 and (others := [other for other in targets if other is not first]):
+        if (
+            kind < 0.25
+            and (others := [other for other in targets if other is not first])
+            and self.dialect != "two-state"
+        ):
             return f"{{{target}, {self._reference(rng.choice(others))}}} {equals} {value};"
         tasks = [routine for routine in self.routines if routine[0] == "t"]
         if kind < 0.35 and tasks and equals == "=" and not self.in_function:
@@ -370,7 +380,7 @@ def disagreements(seeds, dialect):
 
 def _simulate(modules, vectors, dialect):
     lines = [
-        f"module bench; reg clock = 0; reg [{INPUT_BITS}:0] x; reg [{INPUT_BITS}:0] steps [0:{STEPS - 1}]; integer n;"
+        f"module bench; reg clock = 0; reg [{INPUT_BITS}:0] x = 0; reg [{INPUT_BITS}:0] steps [0:{STEPS - 1}]; integer n;"
     ]
     for module in modules:
         lines.append(f"wire [{module.width - 1}:0] y{module.name};")
@@ -381,7 +391,7 @@ def _simulate(modules, vectors, dialect):
     lines.append(f'task show; begin $write("\\n@"); {show} $write("\\n"); end endtask initial begin')
     lines += [f"steps[{at}] = {INPUT_BITS + 1}'b{''.join(map(str, row[::-1]))};" for at, row in enumerate(vectors)]
     # The inputs change in every step, which wakes every block, and they settle before a reset rises.
-    lines.append(f"x[0] = 0; for (n = 0; n < {STEPS}; n = n + 1) begin")
+    lines.append(f"x = 0; for (n = 0; n < {STEPS}; n = n + 1) begin")
     lines.append("#1 x[14:1] = ~steps[n][14:1]; #1 x[14:1] = steps[n][14:1]; #1 x[0] = steps[n][0];")
     lines.append("#1 show; clock = 1; #1 show; clock = 0; end $finish; end endmodule")
     if dialect == "system":
@@ -415,7 +425,7 @@ def _simulate(modules, vectors, dialect):
         for name in ("bench.v", "bench.sv"):
             Path(folder, name).write_text("".join(module.text for module in modules) + "\n".join(lines))
         for command in commands:
-            result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, timeout=3000)
+            result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, timeout=PATIENCE)
             if result.returncode:
                 errors = [line for line in result.stderr.splitlines() if "warning" not in line.lower()]
                 raise ChildProcessError("\n".join([f"{command[0]} failed:", *errors[:20]]))

@@ -186,9 +186,8 @@ class Evaluator:
         self.design.check_width(width)
         self.design.spend(width + len(indices))
         step, first = indices.step, min(indices[0], indices[-1])
-        return operators.window(self.design, signal.bits[::step], first + below, index.bits, index.signed, width)[
-            ::step
-        ]
+        signed = operators.is_signed_index(index.bits, index.signed, first + below - width + 1)
+        return operators.window(self.design, signal.bits[::step], first + below, index.bits, signed, width)[::step]
 
     def _bits(self, name: str, signal: Signal, lowest: int, width: int) -> list[int]:
         """A bit outside the range is a net without a driver: a mistake, but only if it reaches an output."""

@@ -215,6 +215,12 @@ def shift_left(design: Design, data: Word, amount: Word) -> list[int]:
     return extend(shift_right(design, data[:reach][::-1], amount, FALSE, reach)[::-1], len(data))
 
 
+def is_signed_index(index: Word, signed: bool, first: int) -> bool:
+    """Simulators hold an index as an integer, so an unsigned `i - 1` can be -1. That shows only if `first`, the lowest
+    index that touches the data, is negative."""
+    return signed or (len(index) == 32 and first < 0)
+
+
 def window(design: Design, data: Word, first: int, index: Word, signed: bool, width: int) -> list[int]:
     """Bits `index` to `index + width - 1` of data whose first bit has the number `first`. Beyond it they are x."""
     if width == 1:

@@ -13,7 +13,7 @@ from reluc.grammar.verilog.program import Program
 from reluc.grammar.verilog.slang.front_end import FrontEnd
 from reluc.grammar.verilog.slang.hierarchy import Hierarchy
 from reluc.ir.circuit import Circuit
-from reluc.ir.errors import RelucError
+from reluc.ir.errors import LimitError, RelucError
 
 # The walks recurse on the nesting of the source, which the front end limits. Python keeps such frames on the heap.
 _FRAMES: Final = 1_000_000
@@ -26,5 +26,7 @@ def read_with_slang(program: Program, parameters: Mapping[str, str], mistake: Re
     sys.setrecursionlimit(max(frames, _FRAMES))
     try:
         return elaborate(lambda exact: Hierarchy(Design(program, exact), front_end).build())
+    except RecursionError:
+        raise program.error("the source nests too deep", program.modules[program.top].line, kind=LimitError) from None
     finally:
         sys.setrecursionlimit(frames)

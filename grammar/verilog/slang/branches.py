@@ -87,7 +87,7 @@ class Branches(Expressions):
         """The state here becomes that at the exit. It is kept apart, so a loop's counter stays a constant."""
         inner: list[int] = []
         for exit_ in reversed(self._exits):
-            if exit_.name == name:
+            if exit_.name is name:
                 around = [make() for make in self.conditions[exit_.depth :]]
                 exit_.taken.append((self.design.and_(condition, *around, *inner), self.journal.changes(exit_.mark)))
                 return False

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pyslang import ast
 
-from reluc.grammar.ordering import UNDRIVEN
+from reluc.grammar.ordering import NET, UNDRIVEN
 from reluc.grammar.verilog.slang.processes import Driver, Processes
 from reluc.ir.logic import FALSE, TRUE
 
@@ -34,9 +34,10 @@ def close(state: Processes, outputs: Sequence[int]) -> None:
                 design.operands[design.starts[net >> 1]] = state.fault(cause, "@")
     if registers or state.faults:
         roots, faults = _make_live_state(state, outputs, registers, initial)
-        if faults and not design.exact:
-            _refuse_if_felt(state, roots, faults)
-        for net in faults:
+        felt = _felt(state, roots, faults) if faults and not design.exact else []
+        if felt and felt[0] in state.faults:
+            raise design.program.error(*state.faults[felt[0]])
+        for net in set(faults).difference(felt):  # `Design.finish` reports a net without a driver
             design.drive(net, design.unknown() if design.exact else FALSE)
 
 
@@ -76,7 +77,7 @@ def _initial_values(state: Processes, registers: dict[int, Driver]) -> dict[int,
 def _make_live_state(
     state: Processes, outputs: Sequence[int], registers: dict[int, Driver], initial: dict[int, int]
 ) -> tuple[list[int], list[int]]:
-    """Walk back from the outputs. Returns them with the next states, and the faults that were met."""
+    """Walk back from the outputs. Returns them with the next states, and the faults and undriven nets met."""
     design, roots, faults = state.design, list(outputs), []
     starts, operands = design.starts, design.operands
     pending, seen = [literal >> 1 for literal in outputs], set()
@@ -90,7 +91,7 @@ def _make_live_state(
             _flip_flop(state, net, driver, initial.get(net))
             roots.append(driver.value)
             pending += [driver.value >> 1, (driver.clock or FALSE) >> 1]
-        elif net in state.faults:
+        elif design.ops[node] == NET and not design.is_driven(net):
             faults.append(net)
         pending += [literal >> 1 for literal in operands[starts[node] : starts[node + 1]] if literal != UNDRIVEN]
     return roots, faults
@@ -109,8 +110,8 @@ def _flip_flop(state: Processes, net: int, driver: Driver, reset: int | None) ->
     design.drive(net, bit)
 
 
-def _refuse_if_felt(state: Processes, roots: Sequence[int], faults: list[int]) -> None:
-    """A fault that logic masks, like a latch behind `if (a) ... else if (!a) ...`, is none."""
+def _felt(state: Processes, roots: Sequence[int], faults: list[int]) -> list[int]:
+    """Some faults on which a root depends. Logic may mask one, like the latch in `if (a) ... else if (!a) ...`."""
     from reluc.grammar.verilog.slang.solver import Solver
 
     solver = Solver(state.design)
@@ -119,14 +120,13 @@ def _refuse_if_felt(state: Processes, roots: Sequence[int], faults: list[int]) -
     pairs = [(solver.copy(root, first), solver.copy(root, second)) for root in roots]
     differ = solver.or_(*[solver.xor(a, b) for a, b in pairs if a != b])
     if not solver.may_hold([differ]):
-        return
+        return []
     # Blame the first fault without which the outputs are settled.
     same = {net: solver.xor(first[net >> 1], second[net >> 1]) ^ 1 for net in faults}
-    groups = [list(group) for _, group in groupby(faults, lambda net: state.faults[net][1:])]
+    groups = [list(group) for _, group in groupby(faults, lambda net: state.faults[net][1:] if net in state.faults else ())]
     fixed: list[int] = []
     for group in reversed(groups):
         fixed += [same[net] for net in group]
         if not solver.may_hold([differ, *fixed]):
             break
-    cause, line, word = state.faults[group[0]]
-    raise state.design.program.error(cause, line, word)
+    return group

@@ -360,7 +360,9 @@ class Expressions(Signals):
         else:
             index = expression.left
             shift = 1 - count if expression.selectionKind == ast.RangeSelectionKind.IndexedDown else 0
-        return _Selection(self.value(index), index.type.isSigned, shift, count, size, numbers, bounds.isDescending)
+        base = self.value(index)
+        signed = operators.is_signed_index(base, index.type.isSigned, numbers.start - shift - count + 1)
+        return _Selection(base, signed, shift, count, size, numbers, bounds.isDescending)
 
     def places(self, target: Node) -> list[Place]:
         """Bits that fall outside their array, or whose index is x, go nowhere."""
@@ -382,6 +384,9 @@ class Expressions(Signals):
         elif kind in _SELECTS:
             selection = self._selection(target)
             index, signed, shift, count, _, numbers, _ = selection
+            # Simulators differ on a write to a vector at an unsigned -1, so there the standard decides.
+            if target.value.type.isIntegral and not is_constant(index):
+                signed = (target.selector if kind is ast.ElementSelectExpression else target.left).type.isSigned
             touching = range(numbers.start - shift - count + 1, numbers.stop - shift)
             if is_constant(index):
                 offsets = [(selection.offset(to_number(index, signed)), TRUE)]
