@@ -27,11 +27,12 @@ FORMATS = {
     "pla": (".pla",),
     "truth": (".truth",),
     "verilog": (".v", ".sv", ".vg"),
+    "yosys-json": (".json",),
 }
 SUFFIXES = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes}
 _DIALECTS = {"truth-binary": "truth", "truth-hex": "truth"}  # which the reader finds in its options
 _OF_SEVERAL_FILES = ("blif", "verilog")
-_NETWORK_SUFFIXES = (".json", ".onnx", ".safetensors")
+_NETWORK_SUFFIXES = (".onnx", ".safetensors")
 
 
 def read(*sources: FilePath | Sequence[FilePath], **options: Any) -> Circuit:
@@ -57,7 +58,8 @@ def as_circuit(source: FilePath | Sequence[FilePath] | Circuit, **options: Any) 
 def read_sources(sources: Sequence[Source], format: str, options: ReadOptions) -> Circuit:
     if len(sources) > 1 and format not in _OF_SEVERAL_FILES:
         raise RelucError(f"a circuit in the {format} format is one file, and {len(sources)} were given")
-    reader = getattr(import_module(f"reluc.grammar.{format}"), f"read_{format}")
+    module = format.replace("-", "_")
+    reader = getattr(import_module(f"reluc.grammar.{module}"), f"read_{module}")
     circuit: Circuit = reader(sources if format in _OF_SEVERAL_FILES else sources[0], options)
     return specialised(replace(circuit, reader=circuit.reader or format), options)
 

@@ -28,6 +28,7 @@ for command in sys.argv[1:]:
 _COMMANDS = (
     "read_json netlist.json",
     "delete t:$print t:$check t:$assert t:$assume t:$cover t:$live t:$fair t:$scopeinfo t:$specify* t:$specrule",
+    "opt_clean",  # which moves each initial value to the wire that is written as the register
     # These have no operator in Verilog.
     "maccmap -unmap",
     "techmap t:$alu t:$lcu t:$fa t:$sop t:$demux t:$bweqx",
@@ -43,7 +44,7 @@ def read_yosys_json(source: Source, options: ReadOptions) -> Circuit:
     options = replace(options, format=None, top=options.top or (tops[0] if len(tops) == 1 else None))
     text = _as_verilog(source, orjson.dumps({"modules": modules}))
     try:
-        return replace(read_verilog([Source(source.name + ".v", text)], options), reader="yosys_json")
+        return replace(read_verilog([Source(source.name + ".v", text)], options), reader=None)
     except RelucError as error:
         if error.file != source.name + ".v":
             raise

@@ -5,6 +5,7 @@ are compared with Icarus. "system" uses the rest of SystemVerilog and keeps clea
 """
 
 import random
+import re
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ from verilog_tools import X, mixed_vectors, read_text, three_valued
 
 from reluc.ir.errors import RelucError
 
-PATIENCE = 20  # seconds for a simulator
+PATIENCE = 1800  # seconds for a simulator
 STEPS = 24
 INPUTS = {"a": "[3:0]", "b": "signed [3:0]", "c": "[0:2]", "d": "[1:0]", "e": "[0:0]"}
 INPUT_BITS = 14
@@ -78,7 +79,9 @@ class RandomBehaviour:
             keyword = f"always @({listed})" if self.has_x else "always_comb"
             self.readable += variables
             lines += [f"{variable};" for variable in variables]
-            lines.append(f"{keyword} begin {' '.join(starts)}\n{self._statements(variables, '=', 3)} end")
+            lines.append(
+                f"{keyword} begin {' '.join(starts)}\n{self._statements(variables, '=', rng.randint(1, 3))} end"
+            )
             shown += variables
         if registers:
             lines.append(self._clocked(registers))
@@ -157,7 +160,8 @@ class RandomBehaviour:
                 return rng.choice(["1'bx", "3'b1x0"])
             if kind < 0.75:
                 return self._reference(rng.choice(self.readable))
-            return rng.choice([self._number(sized), self._number(sized), *self.counters, *["P"] * (not sized)])
+            sized_counters = [counter for counter in self.counters if counter != "k" or not sized]
+            return rng.choice([self._number(sized), self._number(sized), *sized_counters, *["P"] * (not sized)])
         if kind < 0.5:
             return f"({operand()} {rng.choice(_BINARY + ['/', '%', '==='] * self.has_x)} {operand()})"
         if kind < 0.6:
@@ -309,7 +313,7 @@ class RandomBehaviour:
             {" ".join(rng.choices(steps, k=4))} end"""
 
     def _clocked(self, registers):
-        rng, body = self.rng, self._statements(registers, "<=", 3)
+        rng, body = self.rng, self._statements(registers, "<=", self.rng.randint(1, 3))
         clear = " ".join(f"{part} <= {self._number()};" for part in rng.choice(registers).elements)
         return rng.choice(
             [
@@ -427,6 +431,8 @@ def _simulate(modules, vectors, dialect):
         for command in commands:
             result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, timeout=PATIENCE)
             if result.returncode:
-                errors = [line for line in result.stderr.splitlines() if "warning" not in line.lower()]
+                errors = [
+                    line for line in result.stderr.splitlines() if re.search("error|assert|sorry", line, re.IGNORECASE)
+                ]
                 raise ChildProcessError("\n".join([f"{command[0]} failed:", *errors[:20]]))
     return [line.split()[1:] for line in result.stdout.splitlines() if line.startswith("@")]

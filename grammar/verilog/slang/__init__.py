@@ -4,6 +4,7 @@
 and `statements` and `expressions` run their bodies on the state in `variables`.
 """
 
+import gc
 import sys
 from collections.abc import Mapping
 from typing import Final
@@ -21,12 +22,20 @@ _FRAMES: Final = 1_000_000
 
 def read_with_slang(program: Program, parameters: Mapping[str, str], mistake: RelucError | None) -> Circuit:
     """`mistake` is what to raise if slang finds a syntax error too."""
-    front_end = FrontEnd(program, parameters, mistake)
     frames = sys.getrecursionlimit()
     sys.setrecursionlimit(max(frames, _FRAMES))
     try:
-        return elaborate(lambda exact: Hierarchy(Design(program, exact), front_end).build())
+        return _read(program, parameters, mistake)
+    except (RelucError, KeyboardInterrupt, SystemExit) as error:
+        raise error.with_traceback(None) from None
     except RecursionError:
         raise program.error("the source nests too deep", program.modules[program.top].line, kind=LimitError) from None
     finally:
         sys.setrecursionlimit(frames)
+        # pyslang complains of each of its objects that is alive at exit, so no traceback or cycle may keep one.
+        gc.collect(0)
+
+
+def _read(program: Program, parameters: Mapping[str, str], mistake: RelucError | None) -> Circuit:
+    front_end = FrontEnd(program, parameters, mistake)
+    return elaborate(lambda exact: Hierarchy(Design(program, exact), front_end).build())

@@ -123,7 +123,9 @@ def _felt(state: Processes, roots: Sequence[int], faults: list[int]) -> list[int
         return []
     # Blame the first fault without which the outputs are settled.
     same = {net: solver.xor(first[net >> 1], second[net >> 1]) ^ 1 for net in faults}
-    groups = [list(group) for _, group in groupby(faults, lambda net: state.faults[net][1:] if net in state.faults else ())]
+    groups = [
+        list(group) for _, group in groupby(faults, lambda net: state.faults[net][1:] if net in state.faults else ())
+    ]
     fixed: list[int] = []
     for group in reversed(groups):
         fixed += [same[net] for net in group]
