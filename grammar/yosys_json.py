@@ -1,4 +1,4 @@
-"""The netlists of Yosys's `write_json`. Yosys writes one as Verilog, in which its words stay whole, and we read that."""
+"""The netlists of Yosys's `write_json`. Yosys writes one as Verilog, with its words whole, and we read that."""
 
 import re
 import subprocess

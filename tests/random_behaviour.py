@@ -314,13 +314,14 @@ class RandomBehaviour:
 
     def _clocked(self, registers):
         rng, body = self.rng, self._statements(registers, "<=", self.rng.randint(1, 3))
+        block = f"begin {body} end"
         clear = " ".join(f"{part} <= {self._number()};" for part in rng.choice(registers).elements)
         return rng.choice(
             [
                 f"always @(posedge clock) begin {body} end",
                 f"always @(posedge clock) begin {body} if (reset) begin {clear} end end",
                 f"always @(posedge clock or posedge reset) if (reset) begin {clear} end else begin {body} end",
-                f"wire go = !reset; always @(negedge go, posedge clock) if (go) begin {body} end else begin {clear} end",
+                f"wire go = !reset; always @(negedge go, posedge clock) if (go) {block} else begin {clear} end",
             ]
         )
 

@@ -4,6 +4,7 @@
 and `statements` and `expressions` run their bodies on the state in `variables`.
 """
 
+import atexit
 import gc
 import sys
 from collections.abc import Mapping
@@ -19,23 +20,18 @@ from reluc.ir.errors import LimitError, RelucError
 # The walks recurse on the nesting of the source, which the front end limits. Python keeps such frames on the heap.
 _FRAMES: Final = 1_000_000
 
+# pyslang prints a complaint for each of its objects that the last collection misses.
+atexit.register(gc.unfreeze)
+
 
 def read_with_slang(program: Program, parameters: Mapping[str, str], mistake: RelucError | None) -> Circuit:
     """`mistake` is what to raise if slang finds a syntax error too."""
+    front_end = FrontEnd(program, parameters, mistake)
     frames = sys.getrecursionlimit()
     sys.setrecursionlimit(max(frames, _FRAMES))
     try:
-        return _read(program, parameters, mistake)
-    except (RelucError, KeyboardInterrupt, SystemExit) as error:
-        raise error.with_traceback(None) from None
+        return elaborate(lambda exact: Hierarchy(Design(program, exact), front_end).build())
     except RecursionError:
         raise program.error("the source nests too deep", program.modules[program.top].line, kind=LimitError) from None
     finally:
         sys.setrecursionlimit(frames)
-        # pyslang complains of each of its objects that is alive at exit, so no traceback or cycle may keep one.
-        gc.collect(0)
-
-
-def _read(program: Program, parameters: Mapping[str, str], mistake: RelucError | None) -> Circuit:
-    front_end = FrontEnd(program, parameters, mistake)
-    return elaborate(lambda exact: Hierarchy(Design(program, exact), front_end).build())
