@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from reluc.ir.arrays import Array
-from reluc.ir.draft import BIAS, HEADER, HIGH, LEAVES, LOW, RELU, RULE, TARGET, TERMS, WITNESSES
 from reluc.ir.jit import subkernel
+from reluc.ir.records import BIAS, HEADER, HIGH, LEAVES, LOW, RELU, RULE, TARGET, TERMS, WITNESSES
 
 
 class Header(NamedTuple):

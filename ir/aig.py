@@ -1,5 +1,8 @@
 """And-inverter graphs: circuits whose only gates are two-input ANDs."""
 
+from collections.abc import Sequence
+from typing import Final
+
 import numpy as np
 
 from reluc.ir.arrays import Array
@@ -10,12 +13,18 @@ from reluc.ir.errors import RelucError
 from reluc.ir.jit import kernel, subkernel
 from reluc.ir.liveness import live_order
 
+# Which leaf of a cut gives way to its operands next.
+FEWEST_LEAVES: Final = 0  # the one that adds the fewest others, so that paths which reconverge end up inside
+FREE_THEN_LATEST: Final = 1  # one that adds none, or else the latest
+LATEST: Final = 2
+_LARGEST_CONE: Final = 80  # nodes above and in a cut
+
 
 def is_aig(circuit: Circuit) -> bool:
-    return not circuit.cells and _gates_are_pairs(circuit)
+    return not circuit.cells and gates_are_pairs(circuit)
 
 
-def _gates_are_pairs(circuit: Circuit) -> bool:
+def gates_are_pairs(circuit: Circuit) -> bool:
     is_pair = (circuit.ops == AND) & (np.diff(circuit.starts) == 2)
     return bool((is_pair | (circuit.ops <= INPUT) | (circuit.ops >= CELL)).all())
 
@@ -29,7 +38,7 @@ def and_pairs(circuit: Circuit) -> Array:
 
 def on_aig(draft: Draft, pass_name: str) -> Draft:
     """For a pass that needs all gates to be two-input ANDs. Cells may stand beside them."""
-    if _gates_are_pairs(draft.circuit):
+    if gates_are_pairs(draft.circuit):
         return draft
     if len(draft.log):
         raise RelucError(f'pass "{pass_name}" works on two-input ANDs; put "strash" at the start of the pipeline')
@@ -63,6 +72,50 @@ def swept(circuit: Circuit) -> Circuit:
     live = circuit.ops <= INPUT
     live[live_order(Draft.of(circuit), roots >> 1)] = True
     return circuit.reordered(np.flatnonzero(live))
+
+
+def grow_cut(
+    pairs: Array, stops: Array, seen: Array, roots: Sequence[int], most: int, widest: int, order: int
+) -> Array:
+    """Move a cut down from the roots, never past `stops` nor to more than `widest` leaves, and return the last that
+    had at most `most`. `seen` is work space, a False for each node."""
+    work = np.empty((3, len(roots) + _LARGEST_CONE + 2), np.int64)
+    work[:, : len(roots)] = roots
+    return work[0, : _grow_cut(pairs, stops, seen, work, len(roots), most, widest, order)]
+
+
+@kernel
+def _grow_cut(
+    pairs: Array, stops: Array, seen: Array, work: Array, count: int, most: int, widest: int, order: int
+) -> int:
+    kept, leaves, cone = work[0], work[1], work[2]
+    size = kept_count = count
+    for node in cone[:size]:
+        seen[node] = True
+    while size < _LARGEST_CONE:
+        best, best_score = -1, 0
+        for at in range(count):
+            node = leaves[at]
+            known = seen[pairs[node, 0] >> 1] + seen[pairs[node, 1] >> 1]
+            score = node + (known >> order << 32)
+            if pairs[node, 0] and not stops[node] and count + 1 - known <= widest and score > best_score:
+                best, best_score = at, score
+        if best < 0:
+            break
+        node = leaves[best]
+        count -= 1
+        leaves[best] = leaves[count]
+        for literal in pairs[node]:
+            if not seen[literal >> 1]:
+                seen[literal >> 1], leaves[count], cone[size] = True, literal >> 1, literal >> 1
+                count, size = count + 1, size + 1
+        if count <= most:
+            kept_count = count
+            for at in range(count):
+                kept[at] = leaves[at]
+    for node in cone[:size]:
+        seen[node] = False
+    return kept_count
 
 
 @subkernel

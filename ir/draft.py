@@ -35,6 +35,8 @@ ABSORB    The target is max(0, A + w·h), where w > 0, the one leaf h is max(0, 
 RESTORE   An earlier record had this very equation, with its terms in the same order.
 FORGET    The target is a gate, and that gate is its current equation again. The record has no form.
 
+`word_rules` adds the rules for cells.
+
 A variable's range is the tightest that its records and interval arithmetic on their forms have given. A claim that is
 no WINDOW may state that range or a wider one. No record has an input as its target, and in every record the magnitudes
 of the bias and of the terms, at the ends of their ranges, total less than 9·10^18.
@@ -51,20 +53,13 @@ import numpy as np
 from reluc.ir.affine import Affine, constant, interval
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
+from reluc.ir.records import BIAS, HEADER, HIGH, LEAVES, LOW, NO_RECORD, RELU, RULE, TARGET, TERMS, WITNESSES
 
 if TYPE_CHECKING:
     from reluc.ir.graph import Graph
 
-TARGET: Final = 0
-RULE: Final = 1
-RELU: Final = 2
-LOW: Final = 3
-HIGH: Final = 4
-BIAS: Final = 5
-TERMS: Final = 6
-LEAVES: Final = 7
-WITNESSES: Final = 8
-HEADER: Final = 9
+# The layout of a record is part of this module's interface.
+__all__ = ["BIAS", "HEADER", "HIGH", "LEAVES", "LOW", "NO_RECORD", "RELU", "RULE", "TARGET", "TERMS", "WITNESSES"]
 
 INTERVAL: Final = 0
 WINDOW: Final = 1
@@ -74,11 +69,9 @@ NEXT_DIGIT: Final = 4
 ABSORB: Final = 5
 RESTORE: Final = 6
 FORGET: Final = 7
-CASES: Final = 8
-WORD: Final = 9
-RULE_NAMES = ("interval", "window", "linear", "digits", "next_digit", "absorb", "restore", "forget", "cases", "word")
+RULE_NAMES: tuple[str, ...] = ("interval", "window", "linear", "digits", "next_digit", "absorb", "restore", "forget")
+RULE_NAMES += ("cases", "word", "split", "product", "meaning")  # those of `word_rules`
 
-NO_RECORD: Final = -1
 MAX_PRECISION: Final = 60  # bits, so that sums of a few rows still fit int64
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import gather_spans, starts_of
-from reluc.ir.draft import Draft
-from reluc.ir.liveness import FORM, GATE, NEURON, NODE, SOURCE, describe_nodes, link_nodes, live_order
+from reluc.ir.liveness import FORM, GATE, NEURON, NODE, SOURCE, Logged, describe_nodes, link_nodes, live_order
 
 __all__ = ["FORM", "GATE", "NEURON", "SOURCE", "Equation", "Graph"]
 
@@ -38,7 +37,7 @@ class Graph(NamedTuple):
     readers: Array  # one for each term that reads the variable, earliest first
 
     @staticmethod
-    def of(draft: Draft, roots: Array | None = None) -> Graph:
+    def of(draft: Logged, roots: Array | None = None) -> Graph:
         """What the outputs depend on; or what `roots` do, which then count as the outputs."""
         circuit = draft.circuit
         roots = circuit.outputs >> 1 if roots is None else roots

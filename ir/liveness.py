@@ -1,15 +1,15 @@
 """Which variables of a draft the outputs depend on, and in what order."""
 
-from collections.abc import Iterator
 from graphlib import CycleError
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
 import numpy as np
 
 from reluc.ir.accessors import header, term
 from reluc.ir.arrays import Array
-from reluc.ir.draft import NO_RECORD, Draft
+from reluc.ir.circuit import Circuit
 from reluc.ir.jit import kernel, subkernel
+from reluc.ir.records import NO_RECORD
 
 _OPEN: Final = 1
 _DONE: Final = 2
@@ -35,7 +35,20 @@ NODE = np.dtype(
 )
 
 
-def live_order(draft: Draft, roots: Array | None = None) -> Array:
+class Logged(Protocol):
+    """A draft, which refers to its own graph and so cannot be imported here."""
+
+    @property
+    def circuit(self) -> Circuit: ...
+    @property
+    def log(self) -> Array: ...
+    @property
+    def current(self) -> Array: ...
+    @property
+    def variables(self) -> int: ...
+
+
+def live_order(draft: Logged, roots: Array | None = None) -> Array:
     """The variables that the outputs, or `roots`, depend on through current equations, each after those it reads."""
     circuit = draft.circuit
     roots = (circuit.outputs >> 1 if roots is None else roots).astype(np.int64)
@@ -121,7 +134,3 @@ def link_nodes(draft: Any, graph: Any, next_reader: Array) -> None:
                 graph.reads[at], graph.weights[at], graph.readers[next_reader[read]] = read, weight, variable
                 next_reader[read] += 1
                 at += 1
-
-
-def live_equations(draft: Draft) -> Iterator[Any]:
-    return draft.graph.equations()

@@ -10,10 +10,15 @@ from hypothesis import given, settings, strategies
 
 import reluc
 from reluc.ir import logic
+from reluc.ir.aig import strash
+from reluc.ir.draft import Draft
+from reluc.ir.graph import GATE, NEURON
 from reluc.ir.node_builder import NodeBuilder
 from reluc.ir.prices import OBJECTIVES
+from reluc.ir.settings import Settings
 from reluc.ir.simulate import evaluate
 from reluc.passes.rewrite.abc import abc_program
+from reluc.passes.xors import Xors
 from reluc.proof.replay import replay
 
 needs_abc = pytest.mark.skipif(not abc_program(), reason="pyosys is not installed")
@@ -114,10 +119,23 @@ def linear_code(seed, inputs, outputs):
     return built(inputs, checks)
 
 
-@given(strategies.integers(0, 2**32), strategies.sampled_from(["xors", "map,xors", "words,map,xors,xors"]))
+@given(strategies.integers(0, 2**32), strategies.sampled_from(["xors", "map,xors", "strash,words,xors,map,xors"]))
 def test_folding_xors_keeps_the_function(seed, passes):
     circuit = linear_code(seed, 9, 8)
     assert_right(circuit, reluc.compile(circuit, passes=passes, prove=False))
+
+
+def test_folding_takes_xors_of_ands_and_leaves_the_other_gates():
+    circuit = built(128, lambda g, *x: [g.xor(*map(g.and_, x[::2], x[1::2], strict=True))])
+    draft = Xors().run(Draft.of(strash(circuit)), Settings())
+    replay(draft.circuit, draft.log)
+    assert len(draft.graph.live(GATE)) == 64 and len(draft.graph.live(NEURON)) == 6
+
+
+@pytest.mark.parametrize(("gate", "width", "most"), [("and_", 2000, 1), ("xor", 1000, 11)])
+def test_a_long_chain_becomes_one_gadget(gate, width, most):
+    circuit = built(width, lambda g, *x: [chain(getattr(g, gate), x)])
+    assert reluc.compile(circuit, passes="strash,xors,map,absorb", prove=False).neurons <= most
 
 
 def test_folding_beats_sharing_in_a_linear_code():

@@ -121,7 +121,6 @@ GAINS = {
     "largest of four": (lambda g, a, b, c, d: larger(g, larger(g, a, b), larger(g, c, d)), (16,) * 4, 55),
     "rotation": (rotate, (64, 6), 230),
     "one of sixteen": (select, (4, *(16,) * 16), 50),
-    "parity": (lambda g, bits: [g.xor(*bits)], (64,), 7),
     "majority": (majority, (201,), 20),
 }
 
@@ -215,26 +214,3 @@ def test_an_equality_whose_operand_is_a_gate_of_one_of_its_xors_still_replays():
     circuit = builder.finish()
     verdict = reluc.verify(circuit, reluc.compile(circuit, passes="words", prove=False))
     assert verdict and not verdict.remarks
-
-
-def test_parities_between_layers_of_ands_stay_gates():
-    builder = NodeBuilder()
-    bits = builder.input_bus("x", 16)
-    products = [builder.and_(a, b) for a, b in zip(bits[::2], bits[1::2], strict=True)]
-    builder.output("y", builder.xor(*products))
-    circuit = builder.finish()
-    assert not lift_words(circuit, Settings()).log.size
-    assert reluc.compile(circuit, passes="words,map,xors").neurons == 8 + 3
-
-
-def test_the_parities_of_a_cipher_are_left_alone_beside_an_adder():
-    def mixing(g, x):
-        boxed = [g.and_(x[at], x[at - 1] ^ 1) for at in range(len(x))]
-        return [g.xor(*random.Random(seed).sample(boxed, 8)) for seed in range(40)]
-
-    def adder(g, a, b, c):
-        return logic.add(g, [a, b, c], 10)
-
-    both = build(lambda g, x, *words: mixing(g, x) + adder(g, *words), 200, 8, 8, 8)
-    alone = lift_words(build(adder, 8, 8, 8), Settings())
-    assert len(lift_words(both, Settings()).log) == len(alone.log) > 0

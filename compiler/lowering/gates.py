@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from reluc.ir import gadgets
-from reluc.ir.affine import Affine, Sink, total
+from reluc.ir.affine import Affine, Sink
 from reluc.ir.circuit import AND, MUX, XOR
-from reluc.ir.draft import Draft, DraftEditor
+from reluc.ir.draft import Draft
 from reluc.ir.graph import GATE
 from reluc.ir.settings import Settings
 from reluc.lowering.stamps import Batch, Gadget, stamp
@@ -22,20 +22,16 @@ def mux(sink: Sink, bits: Sequence[Affine]) -> Affine:
     return gadgets.mux(sink, *bits)
 
 
-def folded_parity(editor: DraftEditor, bits: Sequence[Affine]) -> Affine:
-    """The XOR gadget with a variable for each count, so that every window has one leaf however many bits there are."""
-    count = editor.define(total(bits))
-    for level in reversed(range(max(len(bits) - 1, 0).bit_length())):
-        count = editor.define(gadgets.reflect(editor, count, level), leaves=list(count.terms))
-    return count
+def widest_parity(settings: Settings) -> int:
+    """The totals of a folded XOR stay below 8 times its fan-in."""
+    return max(2, min(settings.largest_total // 8, settings.largest_value))
 
 
 def _batches(draft: Draft, settings: Settings) -> Iterator[Batch]:
     circuit = draft.circuit
-    # The totals of an AND reach its fan-in, and those of a folded XOR stay below 8 times its fan-in.
     by_op: dict[int, Gadget] = {
         AND: partial(_tree, gadgets.and_, settings.largest_total),
-        XOR: partial(_tree, gadgets.xor, max(2, min(settings.largest_total // 8, settings.largest_value))),
+        XOR: partial(_tree, gadgets.xor, widest_parity(settings)),
         MUX: mux,
     }
     gates = np.sort(draft.graph.live(GATE))

@@ -62,7 +62,7 @@ def stamp(draft: Draft, batches: Iterable[Batch]) -> Draft:
     definitions: list[Array] = []
     claims: list[Array] = []
     first_new = draft.variables
-    for batch in batches:
+    for batch in (batch for batch in batches if len(batch.targets)):
         *neurons, claim = _Template(batch.gadget, batch.operands.shape[1]).stamp(batch, first_new)
         first_new += len(neurons) * len(claim)
         definitions += neurons

@@ -4,6 +4,7 @@ Where A is never positive and w > 0, max(0, A + w·max(0, B)) is max(0, A + w·B
 A neuron that all its readers can absorb is no longer needed.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -12,7 +13,10 @@ from reluc.ir.draft import ABSORB, Draft, DraftEditor
 from reluc.ir.settings import Settings
 from reluc.passes import Pass
 
-_WIDEST = 256  # terms in a merged row; each merge records the whole row again, so the log grows with its square
+# Each merge records the whole row again, so the log grows with the square of a row's length. Rows past _WIDE terms
+# therefore share one allowance, which is enough for a chain of a few thousand ANDs.
+_WIDE = 256
+_WIDE_TERMS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Absorb(Pass):
 def _absorb(draft: Draft, settings: Settings) -> Draft:
     editor, ranges = DraftEditor(draft), draft.graph.ranges()
     forms, readers, pinned, lengths = _neuron_forms(draft)
-    widest, price = min(_WIDEST, settings.max_fan_in or _WIDEST), settings.prices.neuron_in_wires
+    widest, prices, allowance = settings.max_fan_in or math.inf, settings.prices, _WIDE_TERMS
 
     def length(form: Affine) -> int:
         return sum(lengths.get(read, 1) for read in form.terms)
@@ -42,19 +46,20 @@ def _absorb(draft: Draft, settings: Settings) -> Draft:
             return None
         form = Affine(rest, bias, 0, 0) + weight * forms[neuron]
         reach = sum(abs(w) * max(1, ranges[read][1] - min(0, ranges[read][0])) for read, w in form.terms.items())
-        is_short = (length(form) if settings.max_fan_in else len(form.terms)) <= widest
+        is_short = length(form) <= widest and (len(form.terms) <= _WIDE or allowance > 0)
         return form if is_short and abs(form.bias) + reach <= settings.largest_total else None
 
     # Merging only gives a reader terms that come earlier, so the readers of the neurons still to come never change.
     for neuron, form in forms.items():
-        if not readers[neuron] or (length(form) - 1) * (len(readers[neuron]) - 1) > price + 2:
+        if not readers[neuron] or (length(form) - 1) * (len(readers[neuron]) - 1) > prices.neuron_in_wires + 2:
             continue
         results = {reader: result for reader in readers[neuron] if (result := merged(reader, neuron))}
         is_freed = len(results) == len(readers[neuron]) and neuron not in pinned
-        if is_freed or settings.prices.layer:  # a reader saves a layer even if the neuron stays
+        if is_freed or prices.of_part(0, length(form) - 1, levels=-1) < 0:  # a reader saves a level even if it stays
             for reader, result in results.items():
                 stops = list(forms[reader].terms | form.terms)
                 forms[reader] = Affine(result.terms, result.bias, *ranges[reader])
+                allowance -= len(stops) * (len(stops) > _WIDE)
                 editor.claim(reader, forms[reader], ABSORB, [neuron], stops, relu=True)
     return editor.finish()
 
@@ -82,6 +87,6 @@ def _neuron_forms(draft: Draft) -> tuple[dict[int, Affine], dict[int, list[int]]
             aliases[variable] = (*terms.popitem(), bias)
         else:
             pinned.update(terms)
-            lengths[variable] = min(sum(lengths.get(read, 1) for read in terms), _WIDEST)
+            lengths[variable] = min(sum(lengths.get(read, 1) for read in terms), _WIDE)
     pinned.update(aliases.get(node, (node,))[0] for node in (draft.circuit.outputs >> 1).tolist())
     return forms, readers, pinned, lengths

@@ -6,6 +6,7 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.jit import kernel, popcount, subkernel
+from reluc.ir.prices import LONGEST_FORM
 from reluc.passes.map.cells import (
     BASE,
     LEAF_TABLES,
@@ -20,7 +21,6 @@ from reluc.passes.map.cells import (
 
 _NO_PLACE: Final = 1 << 20
 _KNOWN_FUNCTIONS: Final = 1 << 15
-_LONGEST_FORM: Final = 12  # about where flattening gives a form a neuron
 _NEVER: Final = 1 << 30
 
 CUT = np.dtype(
@@ -56,6 +56,7 @@ JOB = np.dtype(
         ("most_leaves", "i8"),
         ("most_neurons", "i8"),  # in one cell
         ("depth_first", "?"),
+        ("unranked", "?"),  # keep the first cuts met, whatever their functions
         ("stack", "i8", 256),
         ("recipe", "i8", RECIPE_SIZE),
         ("known", "u8", (_KNOWN_FUNCTIONS, 2)),  # a truth table and its packed cost
@@ -174,6 +175,18 @@ def _rank(job: Any, nodes: Array, node: int, cuts: Array, cut: Any) -> int:
 
 
 @subkernel
+def _is_new(cuts: Array, cut: Any) -> bool:
+    for old in cuts:
+        if old.filter == cut.filter and old.size == cut.size:
+            shared = 0
+            for i in range(cut.size):
+                shared += old.leaves[i] == cut.leaves[i]
+            if shared == cut.size:
+                return False
+    return True
+
+
+@subkernel
 def _insert(gate: Any, cuts: Array, position: int, cut: Any) -> None:
     gate.cuts = min(gate.cuts + 1, len(cuts))
     for i in range(gate.cuts - 1, position, -1):
@@ -195,6 +208,10 @@ def _enumerate(job: Any, pairs: Array, nodes: Array, node: int, cuts: Array, spa
             if popcount(a.filter | b.filter) > job.most_leaves:
                 continue
             if not _merge(a, b, pairs[node, 0] & 1, pairs[node, 1] & 1, job.most_leaves, cut):
+                continue
+            if job.unranked:
+                if nodes[node].cuts < cuts.shape[1] and _is_new(cuts[node, : nodes[node].cuts], cut):
+                    _insert(nodes[node], cuts[node], nodes[node].cuts, cut)
                 continue
             _look_up_cell(job, cut)
             position = _rank(job, nodes, node, cuts, cut) if cut.neurons != TOO_COSTLY or cut.size <= 3 else _NO_PLACE
@@ -225,7 +242,7 @@ def choose_cuts(jobs: Array, pairs: Array, nodes: Array, cuts: Array, spare: Arr
         for i in range(best.size):
             if best.carried >> i & 1:
                 length += nodes[best.leaves[i]].length
-        gate.flow, gate.arrival, gate.length = best.flow, best.arrival, min(length, _LONGEST_FORM)
+        gate.flow, gate.arrival, gate.length = best.flow, best.arrival, min(length, LONGEST_FORM)
 
 
 @kernel

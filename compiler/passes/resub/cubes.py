@@ -6,8 +6,9 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.jit import subkernel
+from reluc.ir.span import backward, residue
+from reluc.passes.resub.forms import factor, sparse_form
 from reluc.passes.resub.moves import add_literal, clear_neuron, complete
-from reluc.passes.resub.span import bit_weights, factor, residue, sparse_form
 from reluc.passes.resub.state import ONE, TRIAL, draw
 
 _GATED_FORMS_TRIED: Final = 3  # each costs a factorisation
@@ -75,9 +76,9 @@ def find_cube_move(window: Any, span: Any, on_cube: Any, variables: Array) -> bo
                 continue
             tries += 1
             factor(window, on_cube)
-            if residue(window, on_cube, TRIAL):
+            if residue(window.bits, on_cube, TRIAL):
                 continue
-            bit_weights(on_cube)
+            backward(on_cube, on_cube.solution)
             if not sparse_form(on_cube, window.forms[0]):
                 continue
         window.factors[0] = 1 if above else -1

@@ -8,7 +8,7 @@ from reluc.ir.accessors import add_leaf, add_term, add_witness, begin_record, re
 from reluc.ir.arrays import Array
 from reluc.ir.draft import WINDOW
 from reluc.ir.jit import subkernel
-from reluc.passes.resub.span import project, sparse_form
+from reluc.passes.resub.forms import project, sparse_form
 from reluc.passes.resub.state import (
     INNER,
     LARGEST_VALUE,
@@ -82,8 +82,7 @@ def _pays(window: Any, variables: Array) -> bool:
         if is_read and not ONE <= slot < INNER:
             reads += read_hash(window.variables[slot])
             cost += read_cost(window, variables, slot)
-    if window.keep_levels and level > target.level:
-        return False
+    cost += max(level - target.level, 0) * window.level_price
     return cost < window.freed_cost or (cost <= window.freed_cost + window.slack and reads != window.old_reads)
 
 

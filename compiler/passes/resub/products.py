@@ -10,8 +10,9 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.jit import subkernel
+from reluc.ir.span import PRIME
+from reluc.passes.resub.forms import project
 from reluc.passes.resub.moves import add_literal, clear_neuron, complete
-from reluc.passes.resub.span import PRIME, project
 from reluc.passes.resub.state import BUCKETS, ONE, draw
 
 _SIGNATURE: Final = 2

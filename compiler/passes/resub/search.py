@@ -50,7 +50,7 @@ class Walk:
         window["sharing"], window["most_divisors"] = window["neuron_price"] // 4, _DIVISORS
         window["fan_in"] = min(settings.max_fan_in or 2**31, 2**31)
         window["largest_total"] = settings.largest_total
-        window["keep_levels"] = settings.prices.layer > 0
+        window["level_price"] = settings.prices.level * window["neuron_price"]
         window["random"] = np.random.default_rng([settings.seed, number]).integers(2**63)
         window["log_size"], window["variable_count"], window["reader_count"] = len(draft.log), draft.variables, 1
         window["bits"][:MOST_LEAVES], window["bits"][ONE] = every_vector(MOST_LEAVES), ALL_ONES

@@ -8,13 +8,14 @@ from reluc.ir.accessors import header, term
 from reluc.ir.arrays import Array
 from reluc.ir.draft import NO_RECORD
 from reluc.ir.jit import subkernel
+from reluc.ir.prices import LONGEST_FORM
+from reluc.ir.span import span_type
 
 MOST_LEAVES: Final = 11
 ROWS: Final = 1 << MOST_LEAVES
 MOST_TERMS: Final = 16
 MOST_DIVISORS: Final = 56
 LARGEST_VALUE: Final = 127  # windows compute in bytes
-LONGEST_FORM: Final = 16  # about where flattening gives a form a neuron
 
 # A window keeps the truth table of each of its variables in a slot. The leaves come first, then these.
 ONE: Final = MOST_LEAVES  # the constant, whose weight in a form is the bias
@@ -43,19 +44,7 @@ VARIABLE = np.dtype(
 )
 READER = np.dtype([("record", "i8"), ("variable", "i4"), ("next", "i4")], align=True)
 
-SPAN = np.dtype(
-    [
-        ("mask", "u8", ROWS // 64),  # the rows that count
-        ("rank", "i8"),
-        ("count", "i8"),
-        ("slots", "i8", MOST_DIVISORS + 2),  # a basis, and from the back the divisors that depend on it
-        ("lower", "i8", (MOST_DIVISORS + 2, MOST_DIVISORS + 2)),  # of the Gram matrix, L in L·D·Lᵀ
-        ("inverse_pivots", "i8", MOST_DIVISORS + 2),
-        ("work", "i8", MOST_DIVISORS + 2),
-        ("solution", "i8", MOST_DIVISORS + 2),
-    ],
-    align=True,
-)
+SPAN = span_type(MOST_DIVISORS + 2, ROWS // 64)
 
 WINDOW = np.dtype(
     [
@@ -63,7 +52,7 @@ WINDOW = np.dtype(
         ("neuron_price", "i8"),
         ("fan_in", "i8"),
         ("largest_total", "i8"),
-        ("keep_levels", "i8"),
+        ("level_price", "i8"),  # of deepening the target, which may deepen the whole network
         ("most_leaves", "i8"),
         ("most_divisors", "i8"),
         ("sharing", "i8"),  # what it is worth to read values that others read too

@@ -6,10 +6,11 @@ from reluc.ir.accessors import header
 from reluc.ir.arrays import Array
 from reluc.ir.draft import HEADER, NO_RECORD
 from reluc.ir.jit import kernel, subkernel
+from reluc.ir.span import residue
 from reluc.passes.resub.cubes import find_cube_move
+from reluc.passes.resub.forms import factor
 from reluc.passes.resub.moves import commit, complete
 from reluc.passes.resub.products import find_product_move, list_products
-from reluc.passes.resub.span import factor, residue
 from reluc.passes.resub.state import INNER, MOST_LEAVES, MOST_TERMS, SLOTS, draw, link, refresh
 from reluc.passes.resub.window import choose_divisors, open_window
 
@@ -24,7 +25,7 @@ def _find_move(window: Any, span: Any, on_cube: Any, variables: Array) -> bool:
     for word in range(window.words):
         span.mask[word] = window.care[word]
     factor(window, span)
-    if not residue(window, span, window.target):
+    if not residue(window.bits, span, window.target):
         window.new_neurons = 0
         return complete(window, span, variables)
     if not window.freed_neurons:

@@ -239,7 +239,7 @@ def choose_divisors(window: Any, log: Array, variables: Array, spared: int) -> N
         if (
             entry.is_bit
             and window.divisor_count < window.most_divisors
-            and not (window.keep_levels and entry.level > level)
+            and (entry.level - level) * window.level_price <= window.freed_cost
         ):
             # Shuffled, so that each visit meets other solutions.
             position = draw(window, window.divisor_count + 1)

@@ -52,7 +52,7 @@ def rewrite(draft: Draft, settings: Settings, effort: int, fewest: int) -> Draft
     if not abc_program():
         return draft
     free = FreeLogic(draft)
-    if not free.circuit.gates or (free.circuit.gates < fewest and not settings.prices.layer):
+    if not free.circuit.gates or (free.circuit.gates < fewest and not settings.prices.level):
         return draft
     best = _improved(free.circuit, settings, effort)
     try:
@@ -62,7 +62,7 @@ def rewrite(draft: Draft, settings: Settings, effort: int, fewest: int) -> Draft
 
 
 def _improved(circuit: Circuit, settings: Settings, effort: int) -> Circuit:
-    shallow = settings.prices.layer > 0
+    shallow = settings.prices.level > 0
     if not effort:
         result = run_abc(circuit, f"{_QUICK}; {_FLATTEN}" if shallow else _QUICK)
         return result if result and (shallow or result.gates < circuit.gates) else circuit

@@ -1,6 +1,6 @@
 """Regions of a draft that have few inputs, rebuilt as tables where that is cheaper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -9,7 +9,7 @@ import numpy as np
 from reluc.constructions.diagram_table import MAX_ENTRIES
 from reluc.constructions.table_network import cheaper_tables
 from reluc.constructions.tally import Tally, cheapest
-from reluc.ir.affine import Affine, variable
+from reluc.ir.affine import variable
 from reluc.ir.arrays import Array
 from reluc.ir.draft import WINDOW, Draft, DraftEditor
 from reluc.ir.graph import FORM, NEURON
@@ -18,6 +18,7 @@ from reluc.ir.settings import Settings
 from reluc.ir.simulate import tabulate
 from reluc.lowering.flatten import flatten
 from reluc.lowering.gates import lower_gates
+from reluc.lowering.region_sink import RegionSink
 from reluc.passes.tables.cuts import distinct, narrow_cuts
 from reluc.passes.tables.regions import Region, Regions
 
@@ -164,28 +165,8 @@ class _Planner:
 
 def _write(editor: DraftEditor, regions: Regions, plan: _Plan) -> None:
     leaves = plan.region.leaves.tolist()
-    forms = plan.tally.construction(_RegionSink(editor, leaves), [variable(leaf) for leaf in leaves])
+    forms = plan.tally.construction(RegionSink(editor, leaves), [variable(leaf) for leaf in leaves])
     # An output may read another. Claimed in this order, each meets the values that its table was made from.
     claims = zip(plan.region.outputs.tolist(), forms, strict=True)
     for output, form in sorted(claims, key=lambda claim: regions.graph.nodes["level"][claim[0]]):
         editor.claim(output, 1 - form if regions.negated[output] else form, WINDOW, leaves)
-
-
-class _RegionSink:
-    """Writes a construction into a draft. A bound that interval arithmetic does not give gets a window, on just the
-    leaves below it."""
-
-    def __init__(self, editor: DraftEditor, leaves: Sequence[int]) -> None:
-        self._editor = editor
-        self._supports = {leaf: frozenset([leaf]) for leaf in leaves}
-
-    def relu(self, form: Affine) -> Affine:
-        plain = self._editor.form(form.terms.items(), form.bias)
-        support = frozenset().union(*map(self._supports.__getitem__, form.terms))
-        leaves = sorted(support) if plain.high > max(form.high, 0) else []
-        neuron = self._editor.define(
-            Affine(form.terms, form.bias, min(plain.low, 0), min(form.high, plain.high)), leaves, relu=True
-        )
-        (target,) = neuron.terms
-        self._supports[target] = support
-        return neuron

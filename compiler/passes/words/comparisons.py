@@ -9,8 +9,8 @@ from itertools import groupby, pairwise
 from math import comb
 
 from reluc.passes.words.bdd import MOST_LEVELS, Diagrams, TooLarge
-from reluc.passes.words.cells import Cells
-from reluc.passes.words.graph import BUSY, Graph, References, depth_first
+from reluc.passes.words.gates import BUSY, Gates, References, depth_first
+from reluc.passes.words.patterns import Patterns
 from reluc.passes.words.word import Chain, Equality, Word, Words
 
 _FEWEST_LEAVES = 8
@@ -24,10 +24,10 @@ _OUTPUT_GATES = 1500  # in the cones of outputs that turn out to be no chains
 
 
 class ComparisonFinder:
-    def __init__(self, graph: Graph, cells: Cells, references: References, words: Words) -> None:
-        self._graph, self._cells, self._references, self._words = graph, cells, references, words
+    def __init__(self, graph: Gates, patterns: Patterns, references: References, words: Words) -> None:
+        self._graph, self._patterns, self._references, self._words = graph, patterns, references, words
         self._wasted = 0
-        self._stops = cells.switched | words.places.keys()
+        self._stops = patterns.switched | words.places.keys()
 
     def find(self) -> None:
         graph, passed = self._graph, set[int]()
@@ -79,7 +79,7 @@ class ComparisonFinder:
 
     def _with_shared_pairs(self, root: int, cone: set[int]) -> set[int]:
         """A comparator may share gates with others on the same pairs of bits."""
-        fanins, xors = self._graph.fanins, self._cells.xors
+        fanins, xors = self._graph.fanins, self._patterns.xors
         leaves = {literal >> 1 for node in cone for literal in fanins[node]} - cone
         shared = [leaf for leaf in leaves if leaf not in self._stops and fanins[leaf]]
         reads = {leaf: {literal >> 1 for literal in xors.get(leaf, fanins[leaf])} for leaf in shared}
@@ -136,7 +136,7 @@ class ComparisonFinder:
 
     def _equalities(self, cone: set[int]) -> list[Equality]:
         """Wide ANDs among whose factors are XORs that nothing else reads."""
-        fanins, xors, places = self._graph.fanins, self._cells.xors, self._words.places
+        fanins, xors, places = self._graph.fanins, self._patterns.xors, self._words.places
         found, inner = [], set()
         for root in sorted(cone, reverse=True) if sum(node in xors for node in cone) >= _FEWEST_PAIRS else ():
             if root in inner or root in xors:

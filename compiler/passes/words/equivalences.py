@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from reluc.passes.words.cells import Cells
-from reluc.passes.words.graph import Graph
+from reluc.passes.words.gates import Gates
+from reluc.passes.words.patterns import Patterns
 
 _WINDOWS = (60, 300, 1500)  # gates that a proof may use, try by try
 _CONFLICTS = 600  # for each try
@@ -16,29 +16,29 @@ _FEWEST_ADDERS = 16
 Aliases = dict[int, int]  # nodes, each with an equal literal that its readers are to take
 
 
-def merged_twins(graph: Graph, cells: Cells) -> Aliases:
+def merged_twins(graph: Gates, patterns: Patterns) -> Aliases:
     """A copy of an XOR in another shape hides the adder that the XOR belongs to."""
-    if len(cells.three_way_xors) < _FEWEST_ADDERS:
+    if len(patterns.three_way_xors) < _FEWEST_ADDERS:
         return {}
     classes = _classes(graph, range(1, len(graph.fanins)), rarest=32)
     twins = []
     for literals in classes.values():
-        if len(literals) > 1 and (xors := [literal for literal in literals if literal >> 1 in cells.xors]):
+        if len(literals) > 1 and (xors := [literal for literal in literals if literal >> 1 in patterns.xors]):
             twins += [(twin, xors[0]) for twin in literals if not twin & 1 and twin not in xors]
     return _proved(graph, sorted(twins)[:_MOST_TWINS])
 
 
-def rippled_carries(graph: Graph, cells: Cells) -> Aliases:
+def rippled_carries(graph: Gates, patterns: Patterns) -> Aliases:
     """Makes a lookahead adder a ripple adder: each carry becomes the majority of the bits that the sum below adds."""
     bare = {
         inputs
-        for node, inputs in cells.three_way_xors
-        if not any(adder.is_full for adder in cells.by_sum.get(node, ()))
+        for node, inputs in patterns.three_way_xors
+        if not any(adder.is_full for adder in patterns.by_sum.get(node, ()))
     }
     if not bare:
         return {}
     # A carry is read by the next sum, or else leaves the adder.
-    wanted = {literal >> 1 for reads in cells.xors.values() for literal in reads}.union(graph.outputs)
+    wanted = {literal >> 1 for reads in patterns.xors.values() for literal in reads}.union(graph.outputs)
     wanted.update(node for node, readers in enumerate(graph.fanouts) if readers > 3)
     samples, classes = graph.samples, _classes(graph, sorted(wanted), rarest=2)
 
@@ -52,7 +52,7 @@ def rippled_carries(graph: Graph, cells: Cells) -> Aliases:
     return _proved(graph, guesses())
 
 
-def _classes(graph: Graph, nodes: Iterable[int], rarest: int) -> dict[int, list[int]]:
+def _classes(graph: Gates, nodes: Iterable[int], rarest: int) -> dict[int, list[int]]:
     """Literals by their samples, but for those that take either value fewer than `rarest` times."""
     samples, classes = graph.samples, defaultdict(list)
     for node in nodes:
@@ -62,7 +62,7 @@ def _classes(graph: Graph, nodes: Iterable[int], rarest: int) -> dict[int, list[
     return classes
 
 
-def _proved(graph: Graph, guesses: Iterable[tuple[int, int]]) -> Aliases:
+def _proved(graph: Gates, guesses: Iterable[tuple[int, int]]) -> Aliases:
     aliases: Aliases = {}
     failures = 0
     for old, new in guesses:
@@ -76,7 +76,7 @@ def _proved(graph: Graph, guesses: Iterable[tuple[int, int]]) -> Aliases:
     return aliases
 
 
-def _are_equal(graph: Graph, one: int, other: int, gates: int) -> bool:
+def _are_equal(graph: Gates, one: int, other: int, gates: int) -> bool:
     """Whether the nearest gates prove it, whatever values the nodes beneath them take."""
     from pysat.solvers import Solver
 

@@ -10,11 +10,7 @@ from itertools import islice
 from reluc.ir import gadgets
 from reluc.ir.affine import Affine, constant, total
 from reluc.ir.draft import DIGITS, FORGET, LINEAR, NEXT_DIGIT, RESTORE, WINDOW, DraftEditor
-from reluc.lowering.gates import folded_parity
-from reluc.passes.words.word import Chain, Cube, Equality, Limb, Parity, Run, Sum, Switch, Term, Word, Words
-
-_DIGITS_AT_ONCE = 5  # where depth counts
-_NARROW_DIGITS_AT_ONCE = 3  # short limbs are many, so their thresholds cost more than the layers that they save
+from reluc.passes.words.word import Chain, Cube, Equality, Limb, Run, Sum, Switch, Term, Word, Words
 
 literal_form = DraftEditor.literal
 
@@ -28,9 +24,8 @@ def weighted(bits: Iterable[Affine]) -> Affine:
 
 
 class Lowering:
-    def __init__(self, editor: DraftEditor, words: Words, shallow: bool, narrow: bool) -> None:
-        self._digits_at_once = _NARROW_DIGITS_AT_ONCE if narrow else _DIGITS_AT_ONCE if shallow else 1
-        self._editor, self._words, self._shallow = editor, words, shallow
+    def __init__(self, editor: DraftEditor, words: Words, digits_at_once: int) -> None:
+        self._editor, self._words, self._digits_at_once = editor, words, digits_at_once
         self._packed: dict[tuple[Word, int], tuple[Affine, int]] = {}  # by lowest bit: a variable, and where it ends
         self._cubes: dict[Cube, Affine] = {}
         self._extracted: list[tuple[int, Affine]] = []  # literals, each with a variable that equals it
@@ -45,8 +40,6 @@ class Lowering:
                 self._chain(word)
             elif isinstance(word, Equality):
                 self._equality(word)
-            elif isinstance(word, Parity):
-                self._decide(word, folded_parity(editor, list(map(literal_form, word.terms))), word.leaves)
             else:
                 assert isinstance(word, Switch)
                 for limb in word.limbs:
@@ -148,7 +141,7 @@ class Lowering:
                     terms = ((bit, place) for place in range(part.low, part.high) for bit in word.columns[place])
                     parts.append(self._value(terms, part) * weights[part.low - low])
             tie = sum(weight * (quorum - 1) for weight, quorum in zip(weights, word.quorums[low:high], strict=True))
-            if self._shallow:
+            if word.in_one_layer:
                 excess = editor.define(total(parts) - tie)
                 carry = editor.define((editor.relu(excess) - editor.relu(excess - 1)).within(0, 1), [number_of(excess)])
             else:

@@ -1,19 +1,30 @@
 """Which words pay, and where to cut them into limbs."""
 
 from collections import Counter, defaultdict
-from itertools import accumulate, pairwise, takewhile
+from collections.abc import Iterable
+from itertools import accumulate, pairwise, starmap, takewhile
+from math import ceil
 
+from reluc.ir.prices import SMALL_WEIGHT_BITS, Prices
 from reluc.ir.settings import Settings
-from reluc.passes.words.graph import Graph, depth_first
-from reluc.passes.words.word import Chain, Equality, Limb, Parity, Run, Sum, Switch, Word, Words
+from reluc.passes.words.gates import Gates, depth_first
+from reluc.passes.words.word import Chain, Equality, Limb, Run, Sum, Switch, Word, Words
 
 _LIMB_NEURONS = 7  # what a boundary costs: it tends to reappear in every word that this one reads
-_SHORTEST_CHAIN = 10  # in neurons, of those that are lifted for the sake of depth
-_XOR_NEURONS = 1.6  # more than one, since the long forms of a run of XORs also cost wires and refreshing
 _BIT_LEVEL_SAVING = 0.9  # what resubstitution leaves of the neurons that gates seem to need
+_WIRES_A_GATE = 6  # about the mean of a mapped neuron
+_WIRES_A_DIGIT = 10  # of the two neurons that extract it, and of the remainder
+_SHORTEST_CHAIN = 10  # neurons of a carry chain that the mapper makes as shallow as a word
+_MOST_DIGITS_AT_ONCE = 5  # each more doubles the thresholds, and the windows that prove them
+_LOOK_BACK = 12  # words beneath a switch in which the boundaries that it causes are counted
 
 
-def plan(graph: Graph, words: Words, settings: Settings) -> Words:
+def digits_at_once(prices: Prices) -> int:
+    """A group of k digits takes two levels, and two neurons for each of its 2^k - 1 thresholds."""
+    return min(range(1, _MOST_DIGITS_AT_ONCE + 1), key=lambda k: prices.of_part(2 * (2**k - 1), 0, levels=2) / k)
+
+
+def plan(graph: Gates, words: Words, settings: Settings) -> Words:
     """The words to lift, each after those that it reads, and with its limbs."""
     ordered, exposed = _in_order(graph, words)
     chosen = _Planner(ordered, exposed, settings).choose()
@@ -21,13 +32,13 @@ def plan(graph: Graph, words: Words, settings: Settings) -> Words:
     return _in_order(graph, chosen)[0]
 
 
-def _in_order(graph: Graph, words: Words) -> tuple[Words, set[int]]:
+def _in_order(graph: Gates, words: Words) -> tuple[Words, set[int]]:
     """The live words in order, less the most scattered of any that depend on each other; and the nodes read as bits."""
     exposed: set[int] = set()
 
     def reads(node: int) -> list[int]:
         if node not in words.places:
-            sources = [literal >> 1 for literal in graph.fanins[node]]
+            sources = graph.reads(node)
             exposed.update(sources)
             return sources
         word, index = words.places[node]
@@ -54,6 +65,19 @@ def _scatter(word: Word) -> tuple[bool, int]:
     return isinstance(word, Switch), max(word.bits) - min(word.bits)
 
 
+def _gate_neurons(word: Word) -> float:
+    match word:
+        case Sum():
+            return word.gates
+        case Chain():  # a majority takes two neurons, and a run of ANDs and ORs shares them
+            columns = zip(word.columns, word.quorums, strict=True)
+            return sum(2 if 1 < quorum <= len(column) else 0.6 for column, quorum in columns)
+        case Equality():
+            return len(word.pairs) + 1
+    assert isinstance(word, Switch)
+    return len(word.cubes) * len(word.bits)
+
+
 class _Planner:
     """Costs flow forwards, each word's shared among its readers. Decisions and limbs then flow backwards."""
 
@@ -62,35 +86,16 @@ class _Planner:
         self._room = settings.largest_total.bit_length() - 1
         self._value_bits = settings.largest_value.bit_length() - 1
         self._runs = {word: [run for terms in word.operands() for run in words.split(terms)[0]] for word in words}
+        self._places = {word: place for place, word in enumerate(words)}
         self._needed = {
             word: {index for index, literal in enumerate(word.bits) if literal >> 1 in exposed} for word in words
         }
         self._cuts: dict[Word, set[int]] = defaultdict(set)  # where the runs that lifted words read begin and end
 
-    def _cost(self, neurons: float, wires: float, weight_bits: float = 2) -> float:
-        return self._prices.total(neurons, wires, wires * weight_bits)
-
     def _as_gates(self, word: Word) -> float:
-        if isinstance(word, Sum):
-            neurons = word.gates
-        elif isinstance(word, Chain):
-            neurons = sum(
-                2 if 1 < quorum <= len(column) else 0.6
-                for column, quorum in zip(word.columns, word.quorums, strict=True)
-            )
-        elif isinstance(word, Parity):
-            neurons = word.gates * _XOR_NEURONS
-        elif isinstance(word, Equality):
-            neurons = len(word.pairs) + 1
-        else:
-            assert isinstance(word, Switch)
-            neurons = len(word.cubes) * len(word.bits)
-        return self._cost(neurons, 6 * neurons) * _BIT_LEVEL_SAVING
+        return self._prices.of_part(neurons := _gate_neurons(word), _WIRES_A_GATE * neurons) * _BIT_LEVEL_SAVING
 
     def _as_limbs(self, word: Word, limbs: list[Limb]) -> float:
-        if isinstance(word, Parity):
-            folds = (len(word.terms) - 1).bit_length()
-            return self._cost(folds, (folds + 1) * (len(word.terms) + folds))
         digits = sum(limb.high - max(limb.middle, limb.low + 1) for limb in limbs)
         terms = sum(literal > 1 for terms in word.operands() for literal, _ in terms)
         terms -= sum(run.high - run.low - 1 for run in self._runs[word])
@@ -103,8 +108,16 @@ class _Planner:
         else:
             assert isinstance(word, Switch)
             neurons = (len(word.cubes) + 0.25) * len(limbs)
-        weight_bits = 2 + limbs[-1].high / len(limbs) / 2
-        return self._cost(neurons + 2 * digits, terms + 3 * neurons + 10 * digits, weight_bits)
+        weight_bits = SMALL_WEIGHT_BITS + limbs[-1].high / len(limbs) / 2
+        return self._prices.of_part(neurons + 2 * digits, terms + 3 * neurons + _WIRES_A_DIGIT * digits, 0, weight_bits)
+
+    def _added_levels(self, word: Word) -> float:
+        """Thresholds shorten a carry chain. But selecting is shallow already, and extracting bits is not."""
+        if isinstance(word, Sum | Chain):
+            return min(_SHORTEST_CHAIN - _gate_neurons(word), 0)
+        if any(isinstance(run.word, Sum) for run in self._runs[word]):  # else the sum's bits would be extracted
+            return 0
+        return 2 * ceil(max(limb.high - limb.middle for limb in word.limbs) / digits_at_once(self._prices))
 
     def _lowest_starts(self, word: Word) -> list[int]:
         """For each end of a limb, the lowest start that the precision allows."""
@@ -127,42 +140,58 @@ class _Planner:
 
     def _limbs(self, word: Word, needed: set[int], cuts: set[int]) -> list[Limb]:
         """The cheapest limbs from which the runs between these cuts can be had. None if no limb fits."""
-        if isinstance(word, Parity):
-            return [Limb(0, 1, 1)] if len(word.terms) <= 1 << min(self._room - 2, self._value_bits) else []
         if isinstance(word, Chain):
             return self._chain_limbs(word)
         if isinstance(word, Equality):
             return self._equality_limbs(word)
         width, starts = len(word.bits), self._lowest_starts(word)
         cuts = cuts | needed | {index + 1 for index in needed}
-        if len(needed) == width and 0 < starts[width] < width and self._is_shifter(word):
-            # A shifter's stages move bits by powers of two, and keep such limbs whole for longest.
-            size = 1 << (width - starts[width]).bit_length() - 1
-            return [Limb(low, low + 1, min(low + size, width)) for low in range(0, width, size)]
         next_cut = [width] * (width + 1)
         for index in reversed(range(width)):
             next_cut[index] = index + 1 if index + 1 in cuts else next_cut[index + 1]
-        best: list[tuple[float, int]] = [(0, 0)]
+
+        def neurons(low: int, high: int) -> int:
+            return _LIMB_NEURONS + 2 * max(high - next_cut[low], 0)
+
+        best = [(0, 0)]  # for each end: the fewest neurons up to it, and where its last limb then starts
         for high in range(1, width + 1):
             if starts[high] == high:
                 return []
-            best.append(
-                min(
-                    (best[low][0] + _LIMB_NEURONS + 2 * max(high - next_cut[low], 0), low)
-                    for low in range(starts[high], high)
-                )
-            )
-        limbs, high = [], width
-        while high:
-            low = best[high][1]
-            limbs.append(Limb(low, min(next_cut[low], high), high))
-            high = low
-        return limbs[::-1]
+            best.append(min((best[low][0] + neurons(low, high), low) for low in range(starts[high], high)))
+        bounds = [width]
+        while bounds[-1]:
+            bounds.append(best[bounds[-1]][1])
+        bounds.reverse()
+        if isinstance(word, Switch) and starts[width] and len(needed) == width:
+            # Readers of single bits prefer no boundary, so the limbs may suit the words beneath. Where those are read
+            # shifted, limbs of one size can line up with themselves.
+            longest = width - starts[width]
+            even = ([*range(0, width, size), width] for size in range(longest, longest // 2, -1))
+            choices = [bounds, *even]
+            prices = [sum(starmap(neurons, pairwise(ends))) + self._boundaries_caused(word, ends) for ends in choices]
+            bounds = choices[prices.index(min(prices))]
+        return [Limb(low, min(next_cut[low], high), high) for low, high in pairwise(bounds)]
+
+    def _boundaries_caused(self, word: Word, bounds: Iterable[int]) -> int:
+        """In the nearest switches beneath a word, each of which then takes a neuron more."""
+        cuts: dict[Word, set[int]] = defaultdict(set)
+        total = 0
+        for _ in range(_LOOK_BACK):
+            for run in self._runs[word]:
+                if isinstance(run.word, Switch):
+                    cuts[run.word].update(run.cuts(bounds))
+            if not cuts:
+                break
+            word = max(cuts, key=self._places.__getitem__)
+            bounds = cuts.pop(word)
+            total += len(bounds - self._cuts[word])
+        return total
 
     def _chain_limbs(self, word: Chain) -> list[Limb]:
         limbs, low = [], 0
-        largest = 1 << self._room >> (3 if self._prices.layer else 1)  # a shallow carry is two long ramps
-        largest = min(largest, 1 << self._value_bits)
+        # Two ramps save a level over a threshold. They take the limb's wires twice, and two bits more of precision.
+        word.in_one_layer = self._prices.of_part(0, 2 * self._room, levels=-1) < 0
+        largest = 1 << min(max(self._room - (3 if word.in_one_layer else 1), 0), self._value_bits)
         while low < len(word.columns):
             high = low + sum(1 for _ in takewhile(lambda pair: pair[1] <= largest, word.weights(low)))
             if high == low:
@@ -179,20 +208,9 @@ class _Planner:
                 return [Limb(low, high, high) for low, high in pairwise([*range(0, width, size), width])]
         return []
 
-    def _is_shifter(self, word: Word) -> bool:
-        moved = (isinstance(run.word, Switch) and run.place != run.low for run in self._runs[word])
-        return isinstance(word, Switch) and any(moved)
-
     def _pays(self, word: Word, upstream: float) -> bool:
-        if self._prices.layer:
-            # Thresholds shorten every carry chain. But selecting is shallow already, and extracting bits is not.
-            if isinstance(word, Sum | Chain):
-                return self._as_gates(word) >= self._cost(_SHORTEST_CHAIN, 0)
-            if isinstance(word, Switch) and any(isinstance(run.word, Sum) for run in self._runs[word]):
-                return any(limb.middle > limb.low + 1 for limb in word.limbs) or upstream > 0
-            if isinstance(word, Switch) and any(limb.middle < limb.high for limb in word.limbs):
-                return False
-        return self._as_limbs(word, word.limbs) < self._as_gates(word) + upstream
+        price = self._as_limbs(word, word.limbs) + self._prices.of_part(0, 0, self._added_levels(word))
+        return price < self._as_gates(word) + upstream
 
     def choose(self) -> Words:
         reads: Counter[Word] = Counter()
@@ -219,8 +237,7 @@ class _Planner:
             if word.limbs and self._pays(word, upstream(runs)):
                 chosen.append(word)
                 for run in runs:
-                    inner = (limb.low - run.place + run.low for limb in word.stretches())
-                    self._cuts[run.word].update((run.low, run.high), (cut for cut in inner if run.low < cut < run.high))
+                    self._cuts[run.word].update(run.cuts(limb.low for limb in word.stretches()))
             else:
                 for run in runs:
                     self._needed[run.word].update(range(run.low, run.high))

@@ -12,30 +12,30 @@ from reluc.ir.aig import strash
 from reluc.ir.circuit import Circuit
 from reluc.ir.draft import Draft
 from reluc.ir.liveness import live_order
-from reluc.passes.words.cells import ABSENT, Cells
 from reluc.passes.words.equivalences import Aliases, merged_twins, rippled_carries
-from reluc.passes.words.graph import BUSY, Graph
+from reluc.passes.words.gates import BUSY, Gates
+from reluc.passes.words.patterns import ABSENT, Patterns
 
-_MOST_FACTORS = 9
-_MOST_STEPS = 14
+_MOST_FACTORS = 9  # of an AND that is regrouped, since every pair of them is tried
+_WIDEST_CUT = 8  # on the way down to the four bits of a conditional sum
 _XOR3 = 0x96
 _LEAVES = (0xAA, 0x55, 0xCC, 0x33, 0xF0, 0x0F)  # the truth tables of the literals of three leaves
 
 
-def regular(circuit: Circuit) -> tuple[Graph, Cells]:
-    """An equal graph, and its cells."""
-    graph = Graph(circuit)
+def regular(circuit: Circuit) -> tuple[Gates, Patterns]:
+    """An equal graph, and its patterns."""
+    graph = Gates(circuit)
     for _ in range(2):  # the gates that one round makes may serve the next
         graph = _replaced(graph, _regrouped_ands(graph))
-    cells = Cells(graph)
+    patterns = Patterns(graph)
     for find in (_conditional_sums, merged_twins, rippled_carries):
-        if aliases := find(graph, cells):
+        if aliases := find(graph, patterns):
             graph = _replaced(graph, aliases)
-            cells = Cells(graph)
-    return graph, cells
+            patterns = Patterns(graph)
+    return graph, patterns
 
 
-def _replaced(graph: Graph, aliases: Aliases) -> Graph:
+def _replaced(graph: Gates, aliases: Aliases) -> Gates:
     aliases = {node: literal for node, literal in aliases.items() if literal >> 1 != node}
     if not aliases:
         return graph
@@ -44,17 +44,17 @@ def _replaced(graph: Graph, aliases: Aliases) -> Graph:
     roots = np.concatenate(ports if circuit.dont_cares is None else [*ports, circuit.dont_cares >> 1])
     # A node becomes the AND of its alias with itself, which hashing folds away.
     pairs = graph.pairs()
-    pairs[np.array(list(aliases)) - graph.first_gate] = np.array(list(aliases.values()))[:, None]
+    pairs[np.array(list(aliases))] = np.array(list(aliases.values()))[:, None]
     while True:
-        redirected = replace(circuit, operands=pairs.ravel())
+        redirected = replace(circuit, operands=pairs[graph.first_gate :].ravel())
         try:
-            return Graph(strash(redirected.reordered(live_order(Draft.of(redirected), roots))))
+            return Gates(strash(redirected.reordered(live_order(Draft.of(redirected), roots))))
         except CycleError:
-            looped = dependency_order(redirected)[1][graph.first_gate :]
-            pairs[looped] = circuit.operands.reshape(-1, 2)[looped]
+            looped = dependency_order(redirected)[1]
+            pairs[looped] = graph.pairs()[looped]
 
 
-def _regrouped_ands(graph: Graph) -> Aliases:
+def _regrouped_ands(graph: Gates) -> Aliases:
     """Where a wide AND has two factors whose AND is an XOR or an earlier gate, read that."""
     fanins, fanouts, gates = graph.fanins, graph.fanouts, graph.gates
     operands = graph.circuit.operands
@@ -97,27 +97,18 @@ def _regrouped_ands(graph: Graph) -> Aliases:
     return aliases
 
 
-def _conditional_sums(graph: Graph, cells: Cells) -> Aliases:
+def _conditional_sums(graph: Gates, patterns: Patterns) -> Aliases:
     """Bits that choose between a full adder's sum and one of its inputs, as in a step of a division."""
-    adders = [adder for adders in cells.by_carry.values() for adder in adders if adder.is_full]
+    adders = [adder for adders in patterns.by_carry.values() for adder in adders if adder.is_full]
     triples = {tuple(sorted(literal >> 1 for literal in adder.inputs)) for adder in adders if adder.sum == ABSENT}
     candidates = {literal >> 1 for adder in adders for literal in adder.inputs}.union(graph.outputs)
-
-    def is_end(node: int) -> bool:
-        return node in candidates or graph.fanouts[node] >= BUSY
-
+    stops = np.array(graph.fanouts) >= BUSY
+    stops[list(candidates)] = True
     aliases = {}
-    for node in sorted(candidates - cells.by_carry.keys()) if triples else ():
-        cut = {node}
-        for _ in range(_MOST_STEPS):
-            latest = max((leaf for leaf in cut if leaf == node or not is_end(leaf)), default=0)
-            if latest < graph.first_gate or len(cut) > 8:
-                break
-            cut.remove(latest)
-            cut.update(literal >> 1 for literal in graph.fanins[latest])
-            for select in cut if len(cut) == 4 else ():
-                if (triple := tuple(sorted(cut - {select}))) not in triples:
-                    continue
+    for node in sorted(candidates - patterns.by_carry.keys()) if triples else ():
+        cut = set(graph.cut(graph.reads(node), 4, _WIDEST_CUT, stops=stops).tolist())
+        for select in cut:
+            if (triple := tuple(sorted(cut - {select}))) in triples:
                 (table,) = graph.truth_tables([2 * node], [*triple, select])
                 for flip, (changed, kept) in enumerate((divmod(table, 256), divmod(table, 256)[::-1])):
                     if changed in (_XOR3, _XOR3 ^ 0xFF) and kept in _LEAVES:

@@ -5,21 +5,21 @@ from collections import Counter, defaultdict
 from heapq import heappop, heappush
 
 from reluc.ir.logic import FALSE, TRUE
-from reluc.passes.words.cells import ABSENT, Adder, Cells
-from reluc.passes.words.graph import Graph, References
+from reluc.passes.words.gates import Gates, References
+from reluc.passes.words.patterns import ABSENT, Adder, Patterns
 from reluc.passes.words.unwinding import Unwinder
 from reluc.passes.words.word import Step, Sum
 
 _FEWEST_ADDERS = 3
 
 
-def find_sums(graph: Graph, cells: Cells, references: References) -> list[Sum]:
-    unwinder = Unwinder(graph, cells, references)
-    wrapping = _wrapping_adders(cells)
-    starts = [adder for adders in cells.by_carry.values() for adder in adders if adder.is_full]
+def find_sums(graph: Gates, patterns: Patterns, references: References) -> list[Sum]:
+    unwinder = Unwinder(graph, patterns, references)
+    wrapping = _wrapping_adders(patterns)
+    starts = [adder for adders in patterns.by_carry.values() for adder in adders if adder.is_full]
     in_full_adders = {adder.sum >> 1 for adder in starts}
-    for node in cells.xors.keys() - in_full_adders:
-        halves = [adder for adder in cells.by_sum.get(node, ()) if graph.fanouts[adder.carry >> 1] > 1]
+    for node in patterns.xors.keys() - in_full_adders:
+        halves = [adder for adder in patterns.by_sum.get(node, ()) if graph.fanouts[adder.carry >> 1] > 1]
         starts += halves + ([wrapping[node]] if node in wrapping else [])
     sums = []
     for start in sorted(starts, key=lambda adder: (-adder.rank, not adder.is_full, -adder.carry, adder.sum)):
@@ -29,7 +29,7 @@ def find_sums(graph: Graph, cells: Cells, references: References) -> list[Sum]:
         most_bits = len(graph.fanins)
         while most_bits:
             mark = references.mark()
-            tree = _Tree(graph, cells, wrapping, references)
+            tree = _Tree(graph, patterns, wrapping, references)
             tree.grow(start, most_bits)
             most_bits = tree.independent_bits() if tree.adders >= _FEWEST_ADDERS else 0
             if most_bits == len(tree.bits) > 1 and _can_be_claimed(graph, word := tree.word()):
@@ -41,7 +41,7 @@ def find_sums(graph: Graph, cells: Cells, references: References) -> list[Sum]:
     return sums
 
 
-def _can_be_claimed(graph: Graph, word: Sum) -> bool:
+def _can_be_claimed(graph: Gates, word: Sum) -> bool:
     """Whether each step's window holds only gates that no step before it has replaced."""
     claimed: set[int] = set()
     for step in word.steps:
@@ -51,12 +51,12 @@ def _can_be_claimed(graph: Graph, word: Sum) -> bool:
     return True
 
 
-def _wrapping_adders(cells: Cells) -> dict[int, Adder]:
+def _wrapping_adders(patterns: Patterns) -> dict[int, Adder]:
     """The XORs that may be part of a top column, since some adder lies beneath them, as adders with no carry."""
     wrapping: dict[int, Adder] = {}
-    for node, (a, b) in sorted(cells.xors.items()):
-        adders = [*cells.by_carry.get(a >> 1, ()), *cells.by_carry.get(b >> 1, ())]
-        is_carry = any(adder.is_full for adder in cells.by_carry.get(node, ()))
+    for node, (a, b) in sorted(patterns.xors.items()):
+        adders = [*patterns.by_carry.get(a >> 1, ()), *patterns.by_carry.get(b >> 1, ())]
+        is_carry = any(adder.is_full for adder in patterns.by_carry.get(node, ()))
         if not is_carry and (adders or a >> 1 in wrapping or b >> 1 in wrapping):
             wrapping[node] = Adder((a, b, FALSE), 2 * node, ABSENT)
     return wrapping
@@ -65,8 +65,8 @@ def _wrapping_adders(cells: Cells) -> dict[int, Adder]:
 class _Tree:
     """Σ bits = Σ terms, modulo the weight of level 1. The top bit is at level 0, and the others below it."""
 
-    def __init__(self, graph: Graph, cells: Cells, wrapping: dict[int, Adder], references: References) -> None:
-        self.graph, self.cells, self.wrapping, self.references = graph, cells, wrapping, references
+    def __init__(self, graph: Gates, patterns: Patterns, wrapping: dict[int, Adder], references: References) -> None:
+        self.graph, self.patterns, self.wrapping, self.references = graph, patterns, wrapping, references
         self.bits: list[int] = []  # from the top down
         self.terms: dict[int, Counter[int]] = defaultdict(Counter)  # by level
         self.uses: Counter[int] = Counter()  # of each node among the terms
@@ -104,7 +104,7 @@ class _Tree:
         node = literal >> 1
         self.uses[node] += 1
         self.references.change(node, 1)
-        if node in self.cells.by_carry or (level == 0 and node in self.wrapping):
+        if node in self.patterns.by_carry or (level == 0 and node in self.wrapping):
             heappush(self._waiting, (-literal, level))
 
     def _extend(self, adder: Adder) -> None:
@@ -125,7 +125,7 @@ class _Tree:
         """The adders with this carry."""
         if literal >> 1 in self.references.detached:
             return []
-        adders = self.cells.by_carry.get(literal >> 1, ())
+        adders = self.patterns.by_carry.get(literal >> 1, ())
         return [adder if adder.carry == literal else adder.negated() for adder in adders]
 
     def _frees(self, adder: Adder, terms: list[tuple[int, int]], freed: int = ABSENT) -> bool:

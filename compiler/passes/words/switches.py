@@ -9,8 +9,8 @@ from operator import and_, or_
 from typing import NamedTuple
 
 from reluc.ir.logic import FALSE, TRUE
-from reluc.passes.words.cells import Cells
-from reluc.passes.words.graph import Graph
+from reluc.passes.words.gates import Gates
+from reluc.passes.words.patterns import Patterns
 from reluc.passes.words.word import Cube, Switch, Term, Word, Words, stretches
 
 _FEWEST_BITS = 3
@@ -30,8 +30,8 @@ class Reading(NamedTuple):
 
 
 class SwitchFinder:
-    def __init__(self, graph: Graph, cells: Cells, words: Words) -> None:
-        self._graph, self._cells, self._words = graph, cells, words
+    def __init__(self, graph: Gates, patterns: Patterns, words: Words) -> None:
+        self._graph, self._patterns, self._words = graph, patterns, words
         self._readings: dict[int, list[Reading]] = {}
         self._proofs: dict[Selects, tuple[list[int], bool] | None] = {}
 
@@ -60,8 +60,8 @@ class SwitchFinder:
             if node not in live or node in places:
                 continue
             # Alone, a row of XORs is better left to the parities.
-            if node in self._cells.xors or not (readings := self._read(node)):
-                live.update(literal >> 1 for literal in self._cells.xors.get(node, graph.fanins[node]))
+            if node in self._patterns.xors or not (readings := self._read(node)):
+                live.update(literal >> 1 for literal in self._patterns.xors.get(node, graph.fanins[node]))
                 continue
             selects, choices, default = readings[0]
             data = [literal >> 1 for literal in (*choices, default)]
@@ -151,13 +151,13 @@ class SwitchFinder:
 
     def _new_readings(self, node: int) -> list[Reading]:
         fanouts = self._graph.fanouts
-        if node in self._cells.xors:
-            a, b = self._cells.xors[node]
+        if node in self._patterns.xors:
+            a, b = self._patterns.xors[node]
             muxes: list[tuple[int, ...]] = [(a, b ^ 1, b), (b, a ^ 1, a)]
         elif wide := self._sums_of_products(node):
             return wide
-        elif node in self._cells.muxes:
-            muxes = [self._cells.muxes[node]]
+        elif node in self._patterns.muxes:
+            muxes = [self._patterns.muxes[node]]
         else:
             a, b = self._graph.fanins[node]
             muxes = [(a, b, FALSE), (b, a, FALSE)]
@@ -175,10 +175,12 @@ class SwitchFinder:
         while stack and len(factors) <= most:
             top = stack.pop()
             reads, readers = fanins[top >> 1], fanouts[top >> 1]
-            opens = not top & 1 and reads and top >> 1 not in self._cells.xors
+            opens = not top & 1 and reads and top >> 1 not in self._patterns.xors
             if opens and gated:
                 busiest = max(fanouts[reads[0] >> 1], fanouts[reads[1] >> 1])
-                opens = top >> 1 not in self._cells.muxes and (readers == 1 or (readers < 4 and busiest > 8 * readers))
+                opens = top >> 1 not in self._patterns.muxes and (
+                    readers == 1 or (readers < 4 and busiest > 8 * readers)
+                )
             elif opens:
                 opens = readers == 1
             if opens:
@@ -191,7 +193,7 @@ class SwitchFinder:
         """The node as the complement of an OR of terms, each a cube and one literal of data."""
         graph, fanouts = self._graph, self._graph.fanouts
         terms = self._factors(2 * node, _MOST_BRANCHES, gated=False)
-        if len(terms) < 2 or (len(terms) == 2 and node in self._cells.muxes):
+        if len(terms) < 2 or (len(terms) == 2 and node in self._patterns.muxes):
             return []
         options = []
         for term in terms:
@@ -218,7 +220,7 @@ class SwitchFinder:
             literals = sorted({literal for cube in selects for literal in cube})
             nodes = sorted({literal >> 1 for literal in literals})
             if len(nodes) <= _MOST_BRANCHES and _disjoint(selects, graph.samples):
-                for leaves in (nodes, graph.support(nodes, _SELECT_LEAVES)):
+                for leaves in (nodes, sorted(graph.cut(nodes, _SELECT_LEAVES, 2 * _SELECT_LEAVES).tolist())):
                     if len(leaves) <= _SELECT_LEAVES:
                         tables = dict(zip(literals, graph.truth_tables(literals, leaves), strict=True))
                         if covered := _disjoint(selects, tables):

@@ -8,8 +8,8 @@ from functools import cached_property
 from heapq import heapify, heappop, heappush
 
 from reluc.ir.logic import TRUE
-from reluc.passes.words.cells import Cells
-from reluc.passes.words.graph import Graph, References
+from reluc.passes.words.gates import Gates, References
+from reluc.passes.words.patterns import Patterns
 from reluc.passes.words.relations import Relations
 from reluc.passes.words.word import Step, Sum
 
@@ -19,12 +19,12 @@ _NEURONS_A_GATE = 0.25
 
 
 class Unwinder:
-    def __init__(self, graph: Graph, cells: Cells, references: References) -> None:
-        self._graph, self._cells, self._references = graph, cells, references
+    def __init__(self, graph: Gates, patterns: Patterns, references: References) -> None:
+        self._graph, self._patterns, self._references = graph, patterns, references
 
     @cached_property
     def _relations(self) -> Relations:
-        return Relations(self._graph, sorted(self._cells.switched))
+        return Relations(self._graph, sorted(self._patterns.switched))
 
     def deepen(self, word: Sum) -> None:
         """Unwind the word's terms as far as saves the most gates."""

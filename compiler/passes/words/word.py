@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from reluc.passes.words.cells import Adder
+from reluc.passes.words.patterns import Adder
 
 Term = tuple[int, int]  # a literal, and the power of two that it counts for
 Cube = tuple[int, ...]  # the AND of some literals
@@ -92,6 +92,7 @@ class Chain(Word):
     columns: list[list[int]]
     quorums: list[int]
     leaves: list[int]  # of its gates, in an order that keeps their decision diagrams small
+    in_one_layer: bool = field(default=False, init=False)  # each carry is a difference of two ramps, not a threshold
 
     def weights(self, low: int) -> Iterator[tuple[int, int]]:
         """For the columns from `low` up: the least weight that outvotes those below, and the total so far."""
@@ -128,21 +129,6 @@ class Equality(Word):
         return self.conditions
 
 
-@dataclass(eq=False)
-class Parity(Word):
-    """One bit: the XOR of the terms."""
-
-    terms: list[int]
-    leaves: list[int]  # of its gates
-    gates: float  # its share of the XORs
-
-    def operands(self) -> list[list[Term]]:
-        return []
-
-    def controls(self) -> list[int]:
-        return self.terms
-
-
 class Run(NamedTuple):
     """The bits low:high of a word, or their complements, as terms from `place` up."""
 
@@ -151,6 +137,11 @@ class Run(NamedTuple):
     high: int
     place: int
     negated: int
+
+    def cuts(self, places: Iterable[int]) -> list[int]:
+        """Where the word is cut if its reader is cut at these places."""
+        inner = (place - self.place + self.low for place in places)
+        return [self.low, self.high, *(cut for cut in inner if self.low < cut < self.high)]
 
 
 class Words:

@@ -3,7 +3,6 @@ from dataclasses import dataclass
 from reluc.ir.draft import Draft
 from reluc.ir.settings import Settings
 from reluc.passes import Pass
-from reluc.passes.xors.regions import fold_xors
 
 
 @dataclass(frozen=True)
@@ -13,4 +12,6 @@ class Xors(Pass):
     takes = Draft
 
     def run(self, design: Draft, settings: Settings) -> Draft:
+        from reluc.passes.xors.folding import fold_xors
+
         return fold_xors(design, settings)

@@ -1,27 +1,29 @@
 """An and-inverter graph in Python lists, which the searches for words read and add gates to."""
 
-import random
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from functools import cache, cached_property, reduce
 
 import numpy as np
 
-from reluc.ir.aig import aig_arrays
+from reluc.ir.aig import LATEST, aig_arrays, and_pairs, grow_cut
 from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
 from reluc.ir.logic import FALSE, TRUE
+from reluc.ir.simulate import simulate
 
 BUSY = 10  # readers that mark a node as a select, or as a bit of a factor
-_SAMPLES = 256  # of each density
+_SAMPLE_WORDS = 4  # of 64 vectors, for each of three densities
 
 
-class Graph:
+class Gates:
     """Nodes and literals are the circuit's. Added gates come after them, and no output reads them."""
 
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
         self.first_gate = 1 + circuit.input_count
-        operands = np.sort(circuit.operands.reshape(-1, 2), axis=1)
+        self._pairs = and_pairs(circuit)
+        self._seen, self._no_stops = np.zeros((2, circuit.nodes), np.bool_)
+        operands = np.sort(self._pairs[self.first_gate :], axis=1)
         pairs = list(zip(operands[:, 0].tolist(), operands[:, 1].tolist(), strict=True))
         self.fanins: list[tuple[int, ...]] = [()] * self.first_gate
         self.fanins += pairs
@@ -32,16 +34,19 @@ class Graph:
         self.fanouts: list[int] = np.bincount(reads, minlength=circuit.nodes).tolist()
 
     def pairs(self) -> Array:
-        """The literals that each gate reads, as [gates, 2]."""
+        """The literals that each node reads, as [nodes, 2]."""
         added = np.array(self.fanins[self.circuit.nodes :], np.int32).reshape(-1, 2)
-        return np.concatenate([self.circuit.operands.reshape(-1, 2), added])
+        return np.concatenate([self._pairs, added])
 
     def extended(self) -> Circuit:
         """The circuit with the added gates."""
         circuit, nodes = self.circuit, len(self.fanins)
         same = np.arange(0, 2 * circuit.nodes, 2)
         lines = np.pad(circuit.lines, (0, nodes - circuit.nodes))
-        return circuit.rebuilt(same, *aig_arrays(circuit.input_count, self.pairs()), lines, {})
+        return circuit.rebuilt(same, *aig_arrays(circuit.input_count, self.pairs()[self.first_gate :]), lines, {})
+
+    def reads(self, node: int) -> list[int]:
+        return [literal >> 1 for literal in self.fanins[node]]
 
     def and_(self, *literals: int) -> int:
         return reduce(self._and, literals, TRUE)
@@ -86,19 +91,11 @@ class Graph:
         """Whether every path from an input to the roots passes a leaf."""
         return min(self.cone(roots, leaves), default=self.first_gate) >= self.first_gate
 
-    def support(self, roots: Iterable[int], most: int) -> list[int]:
-        """A cut below the roots, of at most `most` nodes if they are no more, that passes over the latest gates."""
-        cut = set(roots) - {0}
-        best = sorted(cut)
-        for _ in range(8 * most):
-            latest = max(cut, default=0)
-            if latest < self.first_gate or len(cut) > 2 * most:
-                break
-            cut.remove(latest)
-            cut.update(literal >> 1 for literal in self.fanins[latest])
-            if len(cut) <= most:
-                best = sorted(cut)
-        return best
+    def cut(
+        self, roots: Sequence[int], most: int, widest: int, order: int = LATEST, stops: Array | None = None
+    ) -> Array:
+        """The lowest cut of at most `most` nodes that is met below these nodes of the circuit, or else those nodes."""
+        return grow_cut(self._pairs, self._no_stops if stops is None else stops, self._seen, roots, most, widest, order)
 
     def truth_tables(self, literals: Collection[int], leaves: Sequence[int]) -> list[int]:
         """Over leaves that cut the literals off from the inputs. Leaf i is bit i of a row's number."""
@@ -112,17 +109,10 @@ class Graph:
     @cached_property
     def samples(self) -> list[int]:
         """For each literal so far, its values on fixed random inputs. They suggest an identity, and never prove one."""
-        rng, full = random.Random(0), (1 << 3 * _SAMPLES) - 1
-
-        def column() -> int:
-            a, b, c = (rng.getrandbits(_SAMPLES) for _ in range(3))
-            return (a << _SAMPLES | b | c) << _SAMPLES | b & c
-
-        values = [0, full]
-        for reads in self.fanins[1:]:
-            value = values[reads[0]] & values[reads[1]] if reads else column()
-            values += (value, value ^ full)
-        return values
+        a, b, c = np.random.default_rng(0).integers(0, 2**64, (3, self.first_gate - 1, _SAMPLE_WORDS), np.uint64)
+        circuit = self.extended()
+        values = simulate(circuit, np.hstack([a, b | c, b & c]), np.arange(2 * circuit.nodes))
+        return list(map(int.from_bytes, values.view(f"V{values[0].nbytes}").ravel().tolist()))
 
 
 @cache
@@ -156,7 +146,7 @@ def depth_first(roots: Iterable[int], reads: Callable[[int], Iterable[int]]) -> 
 class References:
     """How often each node is read by live gates, outputs and words. Changes can be taken back."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Gates) -> None:
         self._fanins, self._first_gate = graph.fanins, graph.first_gate
         self._counts = list(graph.fanouts)
         self._trail: list[tuple[int, int]] = []  # (node, change), where a change of 0 detached it

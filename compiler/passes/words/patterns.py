@@ -4,17 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import combinations, permutations, product
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from reluc.ir.arrays import Array
-from reluc.ir.jit import kernel, subkernel
 from reluc.ir.logic import FALSE
-from reluc.passes.words.graph import BUSY, Graph
-
-_CUTS: Final = 14  # kept for each node
-_TABLE: Final = 3  # a cut is three leaves in falling order, padded with zeros, and a truth table
+from reluc.passes.map.cover import small_cuts
+from reluc.passes.words.gates import BUSY, Gates
 
 ABSENT = -1
 
@@ -41,14 +38,13 @@ class Adder(NamedTuple):
         return max(self.inputs) >> 1
 
 
-class Cells:
+class Patterns:
     """Each table is keyed by a node, and describes its positive literal."""
 
-    def __init__(self, graph: Graph) -> None:
-        cuts = np.zeros((len(graph.fanins), _CUTS, 4), np.int32)
-        _enumerate_cuts(graph.pairs(), graph.first_gate, cuts, np.zeros(4, np.int32))
-        self._nodes, slots = np.nonzero(cuts[:, :, 1])  # of two leaves or three
-        self._cuts = cuts[self._nodes, slots]
+    def __init__(self, graph: Gates) -> None:
+        self._nodes, self._cuts, self._tables = small_cuts(
+            graph.pairs(), np.arange(graph.first_gate, len(graph.fanins)), 3
+        )
         self.xors: dict[int, tuple[int, ...]] = {}
         self.muxes: dict[int, tuple[int, ...]] = {}  # select, if 1, if 0
         self.by_sum: dict[int, list[Adder]] = defaultdict(list)
@@ -81,7 +77,7 @@ class Cells:
             for node, (a, b, _) in self._matches(lambda a, b, _, negated=negated: a & b ^ negated, beside_xor):
                 add(2 * node + negated, a, b, FALSE, ())
         self.by_sum, self.by_carry = dict(self.by_sum), dict(self.by_carry)
-        del self._cuts, self._nodes
+        del self._cuts, self._tables, self._nodes
 
     @cached_property
     def switched(self) -> set[int]:
@@ -106,58 +102,7 @@ class Cells:
             table = sum(function(*row) << number for number, row in enumerate(rows))
             if spelling[table, 0, 0] < 0:
                 spelling[table] = order, flips
-        tables = self._cuts[:, _TABLE]
-        found = np.flatnonzero((spelling[:, 0, 0] >= 0)[tables] & among)
-        orders, negations = spelling[tables[found]].transpose(1, 0, 2)
+        found = np.flatnonzero((spelling[:, 0, 0] >= 0)[self._tables] & among)
+        orders, negations = spelling[self._tables[found]].transpose(1, 0, 2)
         literals = 2 * np.take_along_axis(self._cuts[found], orders, axis=1) + negations
         return zip(self._nodes[found].tolist(), map(tuple, literals.tolist()), strict=True)
-
-
-@subkernel
-def _widened(cut: Array, wider: Array) -> int:
-    """A cut's truth table over the leaves of a wider one."""
-    table = 0
-    for row in range(8):
-        index = 0
-        for leaf in range(3):
-            for place in range(3):
-                if cut[leaf] and cut[leaf] == wider[place]:
-                    index |= (row >> place & 1) << leaf
-        table |= (cut[_TABLE] >> index & 1) << row
-    return table
-
-
-@subkernel
-def _merged(left: Array, right: Array, union: Array) -> bool:
-    """Whether two cuts have at most three leaves together, which then are in `union`."""
-    i = j = 0
-    for place in range(4):
-        one, other = left[i] if i < 3 else 0, right[j] if j < 3 else 0
-        union[place] = max(one, other)
-        i += one >= other
-        j += other >= one
-    return union[3] == 0
-
-
-@kernel
-def _enumerate_cuts(pairs: Array, first_gate: int, cuts: Array, union: Array) -> None:
-    for node in range(1, len(cuts)):
-        cuts[node, 0, 0], cuts[node, 0, _TABLE] = node, 0xAA
-        if node < first_gate:
-            continue
-        a, b = pairs[node - first_gate, 0], pairs[node - first_gate, 1]
-        count = 1
-        for i in range(_CUTS):
-            for j in range(_CUTS):
-                left, right = cuts[a >> 1, i], cuts[b >> 1, j]
-                if left[0] == 0 or right[0] == 0 or count == _CUTS:
-                    break
-                new = _merged(left, right, union)
-                for old in range(1, count):
-                    cut = cuts[node, old]
-                    new &= cut[0] != union[0] or cut[1] != union[1] or cut[2] != union[2]
-                if new:
-                    cuts[node, count, 0], cuts[node, count, 1], cuts[node, count, 2] = union[0], union[1], union[2]
-                    table = (_widened(left, union) ^ -(a & 1)) & (_widened(right, union) ^ -(b & 1))
-                    cuts[node, count, _TABLE] = table & 0xFF
-                    count += 1
