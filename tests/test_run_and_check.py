@@ -131,6 +131,16 @@ def test_signed_ports_take_and_print_their_numbers(run):
     assert "holds -8 to 7" in run(network, "a=8")[1]
 
 
+def test_integer_ports_take_their_numbers_in_limbs(run):
+    circuit = reluc.trace(lambda a, b: a - b[0] + b[1], a=reluc.signed(40), b=[4, 4])
+    network = reluc.compile(circuit, 1, ports="integers")
+    assert run(network, f"a={-(2**39)}", "b=15,2") == f"y={-(2**39) - 13}"
+    assert "holds 0 to 15" in run(network, "a=0", "b=-1,0")[1]
+    assert run(reluc.compile(EXAMPLES / "counter.blif", ports="integers"), vectors="enable count\n1 0\n1 1").endswith(
+        "count=1 wraps=0"
+    )
+
+
 def test_a_fitted_network_takes_real_numbers_exactly(run):
     fitted = replace(scaled(Fraction(1, 3)), upper=None, meaning=Meaning(real_data=True))
     assert run(fitted, vectors="a\n0.3\n1e-1\n-2") == "y=0.1\ny=1/30\ny=0"

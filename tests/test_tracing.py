@@ -343,3 +343,9 @@ def test_a_file_gives_its_function_and_parameters_give_widths_or_values(tmp_path
     ]:
         with pytest.raises(RelucError, match=cause):
             read(source, parameters=parameters)
+
+
+def test_a_function_with_a_size_is_a_family(tmp_path):
+    (tmp_path / "f.py").write_text("def total(x: '[2] * count', count):\n    return sum(x)\n")
+    assert reluc.family(tmp_path / "f.py", 5).input_count == 10
+    assert reluc.family(EXAMPLES / "keccak.py", 2, rounds=1).input_count == 50
