@@ -32,6 +32,8 @@ def assure(circuit: Circuit, network: Network, proof: bool | None, searched: boo
                 raise CertificateError(fault)
             warnings.warn(fault, stacklevel=2)
             return f"{verdict}, as the certificate does not replay"
+        if verdict.unmatched_outputs:
+            warnings.warn(f"the certificate does not fit {verdict.unmatched_outputs:,} of the outputs", stacklevel=2)
         if verdict:
             return str(verdict)
         if proof or verdict.counterexample:

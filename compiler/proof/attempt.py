@@ -38,6 +38,8 @@ class Attempt:
         self._goals, self._pairing, self._budget = Goals(source, network, pairing), pairing, budget
         self._matched = np.zeros(0, np.int64)  # the outputs that equal those of the certificate's circuit
         self._link: Link | None = None  # between that circuit and the source
+        self._failed_record: str | None = None
+        self._unmatched = 0
 
     def run(self) -> Verdict:
         if self._pairing.fault:
@@ -54,7 +56,7 @@ class Attempt:
             counterexample = goals.counterexample(refuted.vector)
             assert counterexample, "a counterexample did not replay"
             return Verdict("counterexample", counterexample=counterexample, remarks=tuple(goals.remarks))
-        return replace(goals.verdict(), failed_record=goals.failed_record)
+        return replace(goals.verdict(), failed_record=self._failed_record, unmatched_outputs=self._unmatched)
 
     def _use_certificate(self, certificate: Certificate) -> None:
         goals = self._goals
@@ -67,8 +69,9 @@ class Attempt:
             return
         self._matched = outputs
         goals.bounds[bounds != UNBOUNDED] = bounds[bounds != UNBOUNDED].tolist()
-        if not matched.all():
-            goals.remarks.append(f"the certificate does not fit {np.count_nonzero(~matched):,} of the outputs")
+        self._unmatched = len(matched) - len(outputs)
+        if self._unmatched:
+            goals.remarks.append(f"the certificate does not fit {self._unmatched:,} of the outputs")
         # With few inputs, trying them all may well beat further rounds.
         for _ in range(_EARLY_ROUNDS if goals.source.input_count > 32 and matched.all() else 1):
             self._sweep_circuits()
@@ -77,7 +80,7 @@ class Attempt:
         try:
             return replay(certificate.circuit, certificate.log, self._budget)
         except CertificateError as error:
-            self._goals.failed_record = error.cause
+            self._failed_record = error.cause
             raise
 
     def _sweep_circuits(self) -> None:

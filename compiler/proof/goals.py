@@ -30,7 +30,6 @@ class Goals:
         self.open_outputs = np.ones(len(network.interface.outputs), np.bool_)
         self.bounds = np.full(network.neurons, math.inf, object)
         self.bounds_are_final = False
-        self.failed_record: str | None = None
         self._stated_precision: int | None = getattr(network, "stated_precision", None)  # only files state one
         self._methods: dict[str, None] = {}
 

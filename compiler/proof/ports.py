@@ -38,14 +38,9 @@ class Pairing:
                 * (source.has_integer_ports or network.interface.has_integer_ports)
             )
         self._by_place = source.has_integer_ports or network.interface.has_integer_ports
-        inputs, outputs = zip(*(self._labels(side) for side in (ours, theirs)), strict=True)
-        self.inputs, self.outputs = self._paired("input", *inputs), np.arange(len(ours.outputs))
-        if _are_named(*inputs):
-            self._compare_buses("input", ours.input_ports, theirs.input_ports, self.inputs)
-        if with_outputs:
-            self.outputs = self._paired("output", *outputs)
-            if _are_named(*outputs):
-                self._compare_buses("output", ours.output_ports, theirs.output_ports, self.outputs)
+        self.inputs, self.outputs = np.arange(len(ours.inputs)), np.arange(len(ours.outputs))
+        if ours != theirs:
+            self._pair()
         self._compare_columns(network.interface)
         self._require_same_resets()
 
@@ -98,6 +93,17 @@ class Pairing:
             if bus and self._ours.is_signed(port, "input") and self._theirs.is_signed(port, "input"):
                 values[port] -= int(digits[bus[-1]]) << len(bus)
         return digits, values
+
+    def _pair(self) -> None:
+        ours, theirs = self._ours, self._theirs
+        inputs, outputs = zip(self._labels(ours), self._labels(theirs), strict=True)
+        self.inputs = self._paired("input", *inputs)
+        if _are_named(*inputs):
+            self._compare_buses("input", ours.input_ports, theirs.input_ports, self.inputs)
+        if self._with_outputs:
+            self.outputs = self._paired("output", *outputs)
+            if _are_named(*outputs):
+                self._compare_buses("output", ours.output_ports, theirs.output_ports, self.outputs)
 
     def _labels(self, bits: Interface) -> tuple[Sequence[str], Sequence[str]]:
         """Columns know the places of their bits, and not the indices that the source declares."""

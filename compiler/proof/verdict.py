@@ -38,6 +38,7 @@ class Verdict:
     remarks: tuple[str, ...] = ()
     margin: float | None = None  # under sign or argmax, how near the network comes to another decision
     failed_record: str | None = None  # why the certificate's log did not replay
+    unmatched_outputs: int = 0  # how many did not fit a log that did
 
     def __bool__(self) -> bool:
         return self.status == "proved"
