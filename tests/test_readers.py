@@ -91,7 +91,7 @@ def test_files_that_cannot_be_read(tmp_path, monkeypatch):
         (["missing.bench"], {}, "missing.bench: cannot read"),
         (["c.bnech"], {}, 'did you mean ".bench"'),
         (["circuits"], {}, "no such file or folder"),
-        (["network.json"], {}, "a circuit is needed"),
+        (["network.onnx"], {}, "a circuit is needed"),
         (["c.bench"], {"format": "blf"}, 'did you mean "blif"'),
         (["c.bench"], {"unrol": 2}, 'did you mean "unroll"'),
         (["c.bench", "d.pla"], {}, "mix bench and pla"),

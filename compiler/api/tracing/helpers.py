@@ -143,6 +143,8 @@ def _packed(items: list[Any], shape: tuple[int, ...]) -> Any:
 
 
 def _extreme(pick: Callable[..., int], values: Any) -> Any:
+    if len(values) == 2 and {type(values[0]), type(values[1])} <= {int, Traced}:  # nearly every call
+        return _better(pick, *values)
     if len(values) == 1 and isinstance(values[0], Iterable):
         values = values[0].flat if isinstance(values[0], np.ndarray) else values[0]
     if not (values := list(values)):
