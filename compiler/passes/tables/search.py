@@ -14,6 +14,7 @@ from reluc.ir.arrays import Array
 from reluc.ir.draft import WINDOW, Draft, DraftEditor
 from reluc.ir.graph import FORM, NEURON
 from reluc.ir.measures import measure
+from reluc.ir.prices import SMALL_WEIGHT_BITS
 from reluc.ir.settings import Settings
 from reluc.ir.simulate import tabulate
 from reluc.lowering.flatten import flatten
@@ -23,16 +24,29 @@ from reluc.passes.tables.cuts import distinct, narrow_cuts
 from reluc.passes.tables.regions import Region, Regions
 
 _CHEAP = (2, 0, 5)  # neurons up to which an output stays out of the table, in the order tried
-_EFFORT_FOR_ALL = 1500  # what it would be worth to save the whole network
+_EFFORT_FOR_ALL = 1500  # searches for a small table that saving the whole network would be worth
 _WORD = 18  # bits, about what fits float32
 _WHOLE_EXTRA = 4  # a whole circuit may have this many inputs more than a region inside one
 _PAIRED = 48  # how many of the best cuts are tried in pairs
 _NEAR_MISS = 1.25  # a table this much dearer than its region earns the region's other outputs a try
+# The neurons that a table of structured logic is expected to take.
+_NEURONS_A_LEAF = 0.75
+_NEURONS_AN_OUTPUT = 1.25
+_LEFT_OF_LOGIC = 0.25
+# In a small network searches are quick, so a region is tried even if it is expected to lose so many neurons.
+_LONG_SHOT = 10
+_SMALL_NETWORK = 500  # neurons
+# What takes as long as one search for a small table. Evaluating a row of the region counts as eight entries.
+_OUTPUTS_A_SEARCH = 16
+_ENTRIES_A_SEARCH = 1 << 16
 
 
 def rebuild_regions(draft: Draft, settings: Settings, widest: int, patience: int, gain: int) -> Draft:
-    """A region has at most `widest` inputs, and its table must be `gain` times cheaper. The search ends once it has
-    spent `patience` more than it has earned."""
+    """A region has at most `widest` inputs, and its table must be `gain` times cheaper.
+
+    Effort is counted in searches for a small table. A saving of 1/_EFFORT_FOR_ALL of the network's neurons cancels one
+    search, and the pass stops once more than `patience` searches are left uncancelled.
+    """
     settings = replace(settings, precision=(settings.largest_total - 1).bit_length())
     regions = Regions(lower_gates(draft, settings), draft.variables)
     editor, planner = DraftEditor(draft), _Planner(regions, settings, gain)
@@ -56,16 +70,16 @@ def rebuild_regions(draft: Draft, settings: Settings, widest: int, patience: int
             widened.add(cut.tobytes())
             waiting += [cut, wider[extra.argmax()]]
         elif plan := planner.best(choices):
-            _write(editor, regions, plan)
+            write_plan(editor, regions, plan)
             regions.mark_rebuilt(plan.region)
             changed = True
     if not changed:
         return draft
     # Only flattening shows what the linear variables round a region really cost.
-    return min(draft, editor.finish(), key=lambda choice: _standing(choice, settings))
+    return min(draft, editor.finish(), key=lambda choice: standing(choice, settings))
 
 
-def _standing(draft: Draft, settings: Settings) -> tuple[int, float]:
+def standing(draft: Draft, settings: Settings) -> tuple[int, float]:
     stats = measure(flatten(draft, settings))
     price = settings.prices.total(stats.neurons, stats.wires, stats.p_size, stats.depth)
     return max(stats.precision or 0, settings.precision or 0), price
@@ -79,8 +93,8 @@ def _promise(regions: Regions, cuts: Array, cheap: int, gain: int) -> Array:
     rows = np.ceil(outputs / _WORD) * 2.0 ** (leaves - columns)
     if_random = 2 * np.sqrt(rows) - leaves + 2 * columns + (outputs << columns) + outputs - 4
     if_random = np.minimum(if_random, 2.0**leaves - leaves - 1)  # all products of leaves
-    if_structured = 0.75 * leaves + 1.25 * (outputs - 1) + freed / 4
-    optimism = max(0, 10 - regions.neurons / 50)  # a small network is worth a long shot
+    if_structured = _NEURONS_A_LEAF * leaves + _NEURONS_AN_OUTPUT * (outputs - 1) + _LEFT_OF_LOGIC * freed
+    optimism = _LONG_SHOT * max(0, 1 - regions.neurons / _SMALL_NETWORK)
     expected = np.minimum(if_random, if_structured) - optimism
     return np.where((outputs > 0) & (freed > np.maximum(2, gain * expected)), freed - expected, 0)
 
@@ -105,14 +119,14 @@ def _candidates(regions: Regions, widest: int, gain: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
+class Plan:
     region: Region
     tally: Tally
     saving: float
 
 
 class _Planner:
-    """Effort is counted in searches for a small table, and paid for by the share of the network that they save."""
+    """`debt` is the effort that no saving has cancelled yet."""
 
     def __init__(self, regions: Regions, settings: Settings, gain: int) -> None:
         self._regions, self._settings, self._gain = regions, settings, gain
@@ -121,21 +135,21 @@ class _Planner:
         self._tried: set[bytes] = set()
         self._known: dict[tuple[int, bytes], tuple[float, Tally | None]] = {}  # the price to beat, and what did
 
-    def best(self, choices: Mapping[Region, float]) -> _Plan | None:
+    def best(self, choices: Mapping[Region, float]) -> Plan | None:
         """Of some regions on the same leaves, each with its promise."""
         plans = []
         for region, promise in choices.items():
             entries, key = len(region.outputs) << len(region.leaves), np.sort(region.replaced).tobytes()
-            effort = len(region.outputs) / 16 + (entries + (8 << len(region.leaves))) / 2**16
+            effort = len(region.outputs) / _OUTPUTS_A_SEARCH + (entries + (8 << len(region.leaves))) / _ENTRIES_A_SEARCH
             if key in self._tried or entries > MAX_ENTRIES or promise < effort * self._neurons_per_effort:
                 continue
             self._tried.add(key)
-            price = self._price(region)
+            price = region_price(self._regions, region, self._settings)
             table = tabulate(self._regions.graph, region.leaves, region.cone, region.outputs)
             table ^= self._regions.negated[region.outputs, None]
             tally = self._cheapest(table, _NEAR_MISS * price / self._gain, 0.5 + effort)
             if tally and self._gain * tally.price(self._settings) < price:
-                plans.append(_Plan(region, tally, price - tally.price(self._settings)))
+                plans.append(Plan(region, tally, price - tally.price(self._settings)))
             elif not tally:
                 break
         best = max(plans, key=lambda plan: plan.saving, default=None)
@@ -153,17 +167,18 @@ class _Planner:
             self._known[key] = to_beat, tally
         return tally if tally and tally.price(self._settings) < to_beat else None
 
-    def _price(self, region: Region) -> float:
-        graph = self._regions.graph
-        nodes, weights = graph.nodes[region.replaced], graph.weights[graph.terms(region.replaced)]
-        # A linear variable takes the place of one wire in its reader.
-        wires = len(weights) + int(np.count_nonzero(nodes["bias"]) - np.count_nonzero(nodes["kind"] == FORM))
-        p_size = 2 * wires + np.log2(np.maximum(np.abs(weights), 1)).sum()
-        neurons = int(np.count_nonzero(nodes["kind"] == NEURON))
-        return self._settings.prices.total(neurons, wires, p_size, self._regions.depth(region))
+
+def region_price(regions: Regions, region: Region, settings: Settings) -> float:
+    graph = regions.graph
+    nodes, weights = graph.nodes[region.replaced], graph.weights[graph.terms(region.replaced)]
+    # A linear variable takes the place of one wire in its reader.
+    wires = len(weights) + int(np.count_nonzero(nodes["bias"]) - np.count_nonzero(nodes["kind"] == FORM))
+    p_size = SMALL_WEIGHT_BITS * wires + np.log2(np.maximum(np.abs(weights), 1)).sum()
+    neurons = int(np.count_nonzero(nodes["kind"] == NEURON))
+    return settings.prices.total(neurons, wires, p_size, regions.depth(region))
 
 
-def _write(editor: DraftEditor, regions: Regions, plan: _Plan) -> None:
+def write_plan(editor: DraftEditor, regions: Regions, plan: Plan) -> None:
     leaves = plan.region.leaves.tolist()
     forms = plan.tally.construction(RegionSink(editor, leaves), [variable(leaf) for leaf in leaves])
     # An output may read another. Claimed in this order, each meets the values that its table was made from.
