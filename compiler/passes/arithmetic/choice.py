@@ -84,7 +84,7 @@ def chosen_cells(circuit: Circuit, settings: Settings, tables: Tables, ports_onl
     owner_of = owners.tolist()
 
     def price(neurons: float, wires: float, weight_bits: float) -> float:
-        return prices.total(neurons, wires, wires * weight_bits)
+        return prices.of_part(neurons, wires, weight_bits=weight_bits)
 
     def extracting(option: _Option, lowest: int) -> float:
         digits = max(option.free_from - max(lowest, 1), 0)

@@ -106,7 +106,9 @@ class Limb:
             is_above, rest = self._known_step(level)
         else:
             # An AND can absorb a comparison only if its last neuron holds the literal that the AND reads.
-            is_above = sheet.at_least(value, below + 1 << level, self._numbers.is_read_negated(literal))
+            # The complement adds to the remainder's row, so it needs room there.
+            has_room = value.high - min(value.low, 0) + (1 << level) <= sheet.limit
+            is_above = sheet.at_least(value, below + 1 << level, has_room and self._numbers.is_read_negated(literal))
             rest = (value - (below + is_above) * (1 << level)).within(0, (1 << level) - 1)
             rest = sheet.linear(rest, WINDOW, [variable_of(value)])
         self._remainders[level] = rest

@@ -120,10 +120,19 @@ class _Lowering:
             is_roomy = wraps and len(rows) == 1 and width - low > self._limb_bits + _SPARE_BITS // 2
             parts = columns.take(low + self._limb_bits if is_roomy else width, sheet.size(carry), self._limb_starts)
             modulus = 1 << width - low if wraps and columns.low == width else 0
-            gated = (sheet.gated(numbers.read(row, modulus), numbers.extracted(by)) for by, row in parts.items())
+            gated = (sheet.gated(self._no_larger(row, modulus), numbers.extracted(by)) for by, row in parts.items())
             form = sheet.tight(total([carry, *gated]))
             limb = self._tie(sheet.linear(centred(form, modulus) if modulus else form), bits[low : columns.low])
             carry = limb.carry() if columns.low < width else carry
+
+    def _no_larger(self, digits: Affine, modulus: int) -> Affine:
+        """Read a sum of digits. Modulo a number, a whole limb may stand for its digits with larger weights."""
+        form = self._sheet.tight(self._numbers.read(digits, modulus))
+        return (
+            form
+            if self._sheet.size(form) <= self._sheet.size(self._sheet.tight(digits))
+            else self._numbers.read(digits)
+        )
 
     def _sum(self, words: list[Word], bits: list[int], factor: int = 1) -> None:
         numbers, modulus = self._numbers, 1 << len(bits)
@@ -173,9 +182,9 @@ class _Lowering:
         form = sheet.tight(numbers.read(digits))
         if not sheet.fits(form) and not wants_quotient:
             terms = {node: weight for node, old in digits.terms.items() if (weight := residue(old, divisor))}
-            form = sheet.tight(numbers.read(Affine(terms, digits.bias % divisor, 0, 0), divisor))
-            if sheet.size(form) + divisor > sheet.limit:  # whole limbs have larger weights than their digits
-                form = sheet.tight(numbers.read(Affine(terms, digits.bias % divisor, 0, 0)))
+            form = sheet.tight(numbers.read(reduced := Affine(terms, digits.bias % divisor, 0, 0), divisor))
+            if sheet.size(form) + divisor > sheet.limit:
+                form = sheet.tight(self._no_larger(reduced, divisor))
         self._note(divisor, value := sheet.linear(form))
         with_digits = bool(self._demand.as_bits[bits[:width]].any())
         # Thresholds are the quotient's digits if they start from 0, and are quicker to find than to extract.

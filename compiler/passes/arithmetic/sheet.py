@@ -8,9 +8,9 @@ from reluc.ir.affine import Affine, constant, total
 from reluc.ir.draft import INTERVAL, WINDOW, DraftEditor
 from reluc.ir.settings import Settings
 from reluc.ir.word_rules import SPLIT
+from reluc.passes.words.plan import digits_at_once
 
 _WIDEST_BITS: Final = 56  # so that the forms which only a proof reads, some times larger, still fit 64 bits
-_SHALLOW_DIGITS: Final = 4  # extracted in one step where depth counts, with a threshold for each of their values
 _MOST_OPENED: Final = 48  # variables, in the search for weights to reduce; it keeps long chains of sums linear in time
 
 type Key = tuple[frozenset[tuple[int, int]], int]
@@ -42,7 +42,7 @@ class Sheet:
 
     def __init__(self, editor: DraftEditor, settings: Settings) -> None:
         self.editor, self.limit = editor, largest_size(settings)
-        self.digits_at_once = _SHALLOW_DIGITS if settings.prices.layer else 1
+        self.digits_at_once = digits_at_once(settings.prices)
         self.forms: dict[int, Affine] = {}  # of the linear variables
         self.neurons: dict[int, Affine] = {}
         self._made: dict[Key, Affine] = {}
