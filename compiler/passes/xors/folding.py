@@ -41,7 +41,6 @@ class _Region:
     results: list[int] = field(default_factory=list)  # in dependency order
     neurons: int = 0  # that serve the region alone
     wires: int = 0
-    depth: int = 0
 
 
 def fold_xors(draft: Draft, settings: Settings) -> Draft:
@@ -58,7 +57,7 @@ def fold_xors(draft: Draft, settings: Settings) -> Draft:
             batches = batched(region.results, _BATCH, strict=False)
             derived = {result: terms for results in batches for result, terms in _sums(results, parities).items()}
             share = _LEFT_OF_GATES if max(region.members) >= draft.variables else 1
-            if _price(derived, region.depth, settings) < share * settings.prices.of_part(region.neurons, region.wires):
+            if _price(derived, settings) < share * settings.prices.of_part(region.neurons, region.wires):
                 sums |= derived
                 replaced[region.members] = True
     if not sums:
@@ -84,7 +83,8 @@ def _xor_gates(draft: Draft) -> Batch:
     return Batch(gadgets.xor, targets[found], 2 * leaves[found, :2] + (tables[found, None] & [1, 0]))
 
 
-def _price(sums: dict[int, Parity], old_depth: int, settings: Settings) -> float:
+def _price(sums: dict[int, Parity], settings: Settings) -> float:
+    """Every level of the folds counts as added, since the mapper can compute an XOR of six bits in one."""
     neurons, wires = _REFRESHED * len(sums.keys() & frozenset().union(*sums.values())), 0
     depths: dict[int, int] = {}
     for result, terms in sums.items():
@@ -93,7 +93,7 @@ def _price(sums: dict[int, Parity], old_depth: int, settings: Settings) -> float
         neurons += folds + partial_sums
         wires += min((folds + 1) * (size + folds), size + settings.prices.most_copies)
         depths[result] = folds + max((depths.get(term, 0) for term in terms), default=0)
-    return settings.prices.of_part(neurons, wires, max(depths.values(), default=0) - old_depth)
+    return settings.prices.of_part(neurons, wires, max(depths.values(), default=0))
 
 
 def _folded(editor: DraftEditor, bits: list[Affine]) -> Affine:
@@ -178,13 +178,11 @@ def _regions(graph: Graph, parities: dict[int, Parity]) -> list[_Region]:
             if read in leaders:
                 leaders[leader(read)] = leader(target)
     lengths: dict[int, int] = {}
-    depths: dict[int, int] = {}
     regions: dict[int, _Region] = defaultdict(_Region)
     for target in reversed(leaders):
         region, length = regions[leader(target)], sum(lengths.get(read, 1) for read in reads[target])
         lengths[target] = 1 if is_neuron[target] else min(length, LONGEST_FORM)
-        depths[target] = is_neuron[target] + max((depths.get(read, 0) for read in reads[target]), default=0)
-        region.neurons, region.depth = region.neurons + is_neuron[target], max(region.depth, depths[target])
+        region.neurons += is_neuron[target]
         region.members.append(target)
         if target in needed:
             region.results.append(target)
