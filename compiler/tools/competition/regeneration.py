@@ -18,6 +18,7 @@ from reluc.tools.jobs.journal import code_digest, package_files
 _SCRIPT = '''"""Write this benchmark set again for another seed. Install requirements.txt first."""
 
 import argparse
+import signal
 from pathlib import Path
 
 import reluc
@@ -28,6 +29,7 @@ OPTIONS = {options!r}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", type=int)
+    signal.signal(signal.SIGTERM, lambda number, _: parser.exit(128 + number))  # so that scratch files are removed
     here = Path(__file__).resolve().parent
     try:
         reluc.vnncomp(here, parser.parse_args().seed, [here / name for name in CIRCUITS], **OPTIONS)
