@@ -8,6 +8,7 @@ from reluc.api.model import Model, load
 from reluc.api.reading import read
 from reluc.backends.importers import is_network_file, is_torch_module
 from reluc.grammar.formats import as_circuit
+from reluc.ir.arguments import require
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError
 from reluc.ir.network import Network
@@ -20,7 +21,7 @@ def as_design(source: Any, certificate: bool = True, **read_options: Any) -> Cir
     """
     is_list = isinstance(source, Sequence) and not isinstance(source, str | bytes)
     parts = list(source) if is_list else [source]
-    if not any(_is_network(part, read_options.get("format")) for part in parts):
+    if not any(_is_network(part, require("format", read_options.get("format"), str | None)) for part in parts):
         if not isinstance(source, Circuit) and (strays := [part for part in parts if not _is_path(part)]):
             raise RelucError(
                 "a source is a file's path, a list of them, a Circuit, a network or a PyTorch module, "
@@ -29,7 +30,7 @@ def as_design(source: Any, certificate: bool = True, **read_options: Any) -> Cir
         return as_circuit(source, **read_options) if isinstance(source, Circuit) else read(parts, **read_options)
     if len(parts) > 1:
         raise RelucError(f"a network is one source, and {len(parts)} were given")
-    if given := [name for name, value in read_options.items() if value not in (None, (), [], {})]:
+    if given := [name for name, value in read_options.items() if is_given(value)]:
         raise RelucError(f'the option "{given[0]}" is for reading circuits, and this source is a network')
     return as_model(parts[0], certificate)
 
@@ -37,6 +38,11 @@ def as_design(source: Any, certificate: bool = True, **read_options: Any) -> Cir
 def as_model(network: Any, certificate: bool = True) -> Model:
     """A network, a PyTorch module, or the path of a .json, .onnx or .safetensors file."""
     return Model.of(network) if isinstance(network, Network) else load(network, certificate)
+
+
+def is_given(option: object) -> bool:
+    """The command line passes an option that was left out as None or as an empty collection."""
+    return option is not None and not (isinstance(option, tuple | list | dict) and not option)
 
 
 def _is_path(thing: object) -> bool:

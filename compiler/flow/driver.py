@@ -8,7 +8,6 @@ from typing import Any, Literal
 from reluc.api.model import Model
 from reluc.api.progress import progress
 from reluc.api.sources import as_design
-from reluc.flow.network_logic import with_tight_ranges
 from reluc.flow.pipeline import chosen_passes
 from reluc.flow.routes import Step
 from reluc.flow.shaping import with_implied_passes
@@ -83,7 +82,6 @@ def compile(
             if passes is None and not level and (level == 0 or not _must_rebuild(original, settings, precision)):
                 steps = []
             if not _needs_logic(steps):
-                original = Model.of(with_tight_ranges(original))
                 settings = replace(settings, layered=settings.layered or (settings.harden and original.is_layered))
             elif original.meaning.front == Front.HARDENED:
                 settings = replace(settings, harden=True)
@@ -125,7 +123,7 @@ def _must_rebuild(network: Model, settings: Settings, precision: str | int | Non
     lacks_nets = not set(settings.keep) <= {*network.net_names, *(net.partition("[")[0] for net in network.net_names)}
     if lacks_nets or (settings.ports == "integers" and not network.interface.has_integer_ports):
         return True
-    if not settings.layered or precision is not None or not may_hold_logic(network) or "ranges" in network.notes:
+    if not settings.layered or precision is not None or not may_hold_logic(network):
         return False
     limit = _with_default_precision(settings, network, ()).operand_bits
     return limit is not None and (network.stats.operand_bits or 0) > limit

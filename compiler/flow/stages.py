@@ -11,7 +11,7 @@ from typing import Any
 from reluc.api.model import Model
 from reluc.flow.assurance import assure, check_pass
 from reluc.flow.kept_nets import kept_bits, with_kept_outputs, without_kept_outputs
-from reluc.flow.network_logic import logic_of, with_tight_ranges
+from reluc.flow.network_logic import logic_of
 from reluc.flow.pipeline import as_network
 from reluc.flow.routes import Step, best_route, straight_route, take_step
 from reluc.flow.routes import _price as price_of
@@ -80,7 +80,7 @@ class Stages:
     def _unchanged(self, original: Network, steps: Sequence[Pass]) -> Network:
         done = [Harden()] if original.meaning.front == Front.HARDENED else []
         rest = [step for step in steps if step.takes is Network and step not in done]
-        return self.on_network(with_tight_ranges(original), rest)
+        return self.on_network(original, rest)
 
     def on_network(self, original: Network, steps: Sequence[Pass]) -> Network:
         network, names = self._through(steps, original, self.settings)
@@ -160,9 +160,10 @@ def require_limits(stats: Stats, settings: Settings) -> None:
         raise LimitError(f"these passes cannot keep a fan-in of {settings.max_fan_in}; they reach {stats.fan_in}")
     if settings.precision is not None and (stats.precision is None or stats.precision > settings.precision):
         beside = f" at a fan-in of {settings.max_fan_in}" if settings.max_fan_in else ""
+        only = "" if stats.exact_in else ", which only a .json file holds"
         raise LimitError(
             f"these passes cannot keep a {settings.precision}-bit precision{beside}; "
-            f"they can with --precision {stats.precision or 'exact'}"
+            f"they can with --precision {stats.precision or 'exact'}{only}"
         )
     if settings.operand_bits and (stats.operand_bits or 0) > settings.operand_bits:
         raise LimitError(

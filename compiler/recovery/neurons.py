@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reluc.ir.arrays import Array
 from reluc.ir.circuit import Circuit
+from reluc.ir.draft import Draft
+from reluc.ir.liveness import live_order
 from reluc.ir.network import Network
-from reluc.ir.rows import exact_array
 from reluc.proof.direct.integers import IntegerNetwork
 from reluc.recovery import NotLogic
 from reluc.recovery.ledger import MOST_LEAVES, ONE, Form, Ledger, add_to, literal_form
@@ -18,14 +18,14 @@ _LARGEST_VALUE = 1 << 48  # leaves room in int64 for the sums of a certificate
 # Past this many gates for each weight, the digits of neurons that are no bits are feeding ever wider sums.
 _GATES_PER_WEIGHT = 30
 _FREE_GATES = 2000
+_GATES_PER_REPAIR = 40  # with fewer repairs than this allows, the slow second try can gain only a few percent
 
 
 @dataclass(frozen=True)
 class Recovered:
     circuit: Circuit
     network: Network  # the original, scaled to integers if it has fractions, with ranges and perhaps a certificate
-    upper: Array  # the ranges of the original's neurons
-    is_clean: bool  # whether every row was read without mending it, or writing a neuron out in binary digits
+    repairs: int  # how often a row had to be mended, or a neuron written out in binary digits
 
 
 def recover(network: Network) -> Recovered:
@@ -36,11 +36,17 @@ def recover(network: Network) -> Recovered:
             found.append(_Recovery(network, mends_all).run())
         except NotLogic as failure:
             failures.append(failure)
-        if found and found[-1].is_clean:
+        if found and _GATES_PER_REPAIR * found[-1].repairs <= found[-1].circuit.gates:
             break
     if not found:
         raise failures[-1]
     return min(found, key=lambda recovered: recovered.circuit.gates)
+
+
+def _depth_first(circuit: Circuit) -> Circuit:
+    """Without the gates that no output reads, and in the order of a netlist rather than layer by layer."""
+    live, sources = live_order(Draft.of(circuit)), 1 + circuit.input_count
+    return circuit.reordered(np.concatenate([np.arange(sources), live[live >= sources]]))
 
 
 def _in_integers(network: Network) -> IntegerNetwork:
@@ -58,7 +64,7 @@ class _Recovery:
         self._rewriter = Rewriter(self._ledger)
         self._origins = list(range(1, 1 + network.input_count))  # for each input and neuron, the variable that it is
         self._values = [Row({node: 1}) for node in self._origins]  # and what that equals
-        self._remends_all = 0
+        self._repairs = 0
 
     def run(self) -> Recovered:
         ledger, network = self._ledger, self._network
@@ -83,8 +89,7 @@ class _Recovery:
         if set(units) <= {1}:
             copies = [ledger.read_out(literal, row.zeros) for literal, row in zip(outputs, rows, strict=True)]
             scaled = replace(scaled, certificate=ledger.certificate(ledger.circuit(network.interface, copies), origins))
-        bounds = [bound * scale for bound, scale in zip(upper.tolist(), integers.scales, strict=False)]
-        return Recovered(ledger.circuit(network.interface, outputs), scaled, exact_array(bounds), not self._remends_all)
+        return Recovered(_depth_first(ledger.circuit(network.interface, outputs)), scaled, self._repairs)
 
     def _row(self, terms: Form, bias: int) -> Row:
         row = Row({ONE: bias} if bias else {})
@@ -98,11 +103,11 @@ class _Recovery:
         ledger, rewriter = self._ledger, self._rewriter
         if ledger.interval(row.terms)[0] < 0:
             rewriter.lighten(row)
-            self._remends_all += rewriter.mend(row, open_only=not self._mends_all)
+            self._repairs += rewriter.mend(row, open_only=not self._mends_all)
         if found := self._plain_neuron(row):
             return found
         if len(cut := rewriter.window(row.terms)) > MOST_LEAVES:
-            self._remends_all += rewriter.close(row)
+            self._repairs += rewriter.close(row)
             if len(row.terms.keys() - {ONE}) > MOST_LEAVES:
                 rewriter.add_up(row)
             if len(cut := rewriter.window(row.terms)) > _MOST_DIGITS:
@@ -152,7 +157,7 @@ class _Recovery:
         ledger, rewriter = self._ledger, self._rewriter
         rewriter.lighten(row)
         if len(row.terms.keys() - {ONE}) > 1 or min(row.terms, default=0) < 0:
-            self._remends_all += rewriter.mend(row, open_only=False)
+            self._repairs += rewriter.mend(row, open_only=False)
         if len(cut := rewriter.window(row.terms)) <= _MOST_DIGITS:
             bit, rest = np.divmod(ledger.table_of(row.terms, cut), unit)
             if not rest.any() and not (bit >> 1).any():

@@ -88,8 +88,8 @@ class Rewriter:
             cut, members = tuple(sorted(leaves)), [term for term in row.terms if term in inside]
             if len(inside) > 1:
                 yield members, cut
-                if len(members) > 1 and seed < 0:
-                    yield [term for term in members if cuts[term] == cuts[seed]], cut
+            if len(members) > 1 and seed < 0:
+                yield [term for term in members if cuts[term] == cuts[seed]], cut
             known = inside | leaves
             near = [term for term in row.terms if term in cuts and term not in known and self._reaches(term, known)]
             if not (steps := [*near, *(leaf for leaf in cut if leaf in cuts)]):
@@ -113,9 +113,11 @@ class Rewriter:
             return abs(split.scale) + sum(abs(old + new) for old, new in zip(on_leaves, split.slopes, strict=True))
 
         best = min(self._splits_of(self._ledger.table_of(group, cut)), key=weight, default=None)
-        if best is None or (
-            min(members, default=1) > 0 and weight(best) >= sum(map(abs, (*group.values(), *on_leaves)))
-        ):
+        if best is None:
+            return False
+        # A gate that is read beside one of its operands could swallow it, but other rows would then not share the gate.
+        least_gain = abs(best.scale) if [abs(best.scale)] == [*map(abs, group.values())] else 0
+        if min(members, default=1) > 0 and sum(map(abs, (*group.values(), *on_leaves))) - weight(best) <= least_gain:
             return False
         equal = add_to({}, {ONE: best.constant, **dict(zip(cut, best.slopes, strict=True))})
         self.replace(row, group, add_to(equal, literal_form(self._ledger.bit(cut, best.bit)), best.scale), cut)

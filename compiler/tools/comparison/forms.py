@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reluc.backends.files import PathLike, write_text
+from reluc.ir.arguments import checked
 from reluc.tools.comparison.results import COLUMNS, Results
 from reluc.tools.comparison.tables import csv_text
 from reluc.tools.comparison.views import as_text
@@ -22,10 +23,12 @@ class Comparison(Results):
     def to_csv(self) -> str:
         return csv_text(COLUMNS, self.rows)
 
+    @checked
     def to_text(self, each_pass: bool = False) -> str:
         """A suite shows results alone, unless `each_pass` is set."""
         return as_text(self, each_pass)
 
+    @checked
     def save(self, path: PathLike) -> None:
         """Write .html, .json or .csv, or the charts as .svg, .pdf or .png: all on one sheet, or one file each where
         the name holds "{}"."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reluc.api.progress import progress
-from reluc.api.sources import as_design
+from reluc.api.sources import as_design, is_given
 from reluc.backends.importers import NETWORK_SUFFIXES, is_network_file, is_torch_module
 from reluc.flow.driver import chosen_settings, compile
 from reluc.flow.pipeline import chosen_passes
@@ -55,10 +55,10 @@ def compare(
     """
     pipelines = _pipelines(level, passes)
     defaults = {name: keyword.default for name, keyword in signature(compile).parameters.items()}
-    reading = {name: value for name, value in options.items() if name not in defaults and value}
-    options = {name: value for name, value in options.items() if name in defaults and value != defaults[name]}
-    for name, value in options.items():
-        require(name, value, signature(compile).parameters[name].annotation)
+    reading = {name: value for name, value in options.items() if name not in defaults and is_given(value)}
+    kinds = {name: keyword.annotation for name, keyword in signature(compile).parameters.items()}
+    options = {name: require(name, value, kinds[name]) for name, value in options.items() if name in defaults}
+    options = {name: value for name, value in options.items() if value != defaults[name]}
     # Limits that make no sense are refused once, and not by every job.
     chosen_settings((), **{field.name: options[field.name] for field in fields(Settings) if field.name in options})
     circuits = _read_all(_named(sources, every_file="format" in reading), reading)
