@@ -115,8 +115,7 @@ def test_a_wrong_recovery_is_caught(monkeypatch):
 
 
 def test_a_level_never_gives_a_larger_network_and_says_so():
-    best = bare(reluc.compile(EXAMPLES / "seven_segment.pla", passes="table", precision="float32"))
-    best = min(best, bare(reluc.compile(EXAMPLES / "seven_segment.pla", 3)), key=lambda network: network.neurons)
+    best = reluc.compile(EXAMPLES / "seven_segment.pla")
     with pytest.warns(UserWarning, match="compiles to a larger one"):
         assert reluc.compile(best, 1).neurons == best.neurons
 

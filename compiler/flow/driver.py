@@ -134,7 +134,7 @@ def _with_default_precision(settings: Settings, source: Circuit | Model, steps: 
     bits: int | None = _DEFAULT_BITS
     layered = settings.layered
     if any(step.unbounded_precision for step in steps):
-        bits = bits if layered else None
+        bits = None
     elif isinstance(source, Model) and _needs_logic(steps):
         bits = source.meaning.precision_budget or bits
     elif isinstance(source, Model):

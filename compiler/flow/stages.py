@@ -15,6 +15,7 @@ from reluc.flow.network_logic import logic_of
 from reluc.flow.pipeline import as_network
 from reluc.flow.routes import Step, best_route, straight_route, take_step
 from reluc.flow.routes import _price as price_of
+from reluc.flow.second_try import route_with_second_try
 from reluc.flow.shaping import shaped_route
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import LimitError, MismatchError, RelucError
@@ -112,7 +113,9 @@ class Stages:
         design: Design = start
         names = []
         explores = self.is_level and settings.prices.layer > 0
-        route: Callable[..., Iterable[Step]] = best_route if explores else straight_route
+        route: Callable[..., Iterable[Step]] = straight_route
+        if self.is_level:
+            route = best_route if explores else route_with_second_try
         if settings.width or settings.depth:
             route = partial(shaped_route, explores=explores, snaps=self.snaps)
         for taken in route(steps, design, settings, self.begin):
