@@ -16,7 +16,8 @@ from reluc.proof.replay import replay
 from reluc.proof.testing import check
 
 # In the prover's steps of about ten nanoseconds.
-_FREE_EFFORT = 2 * 10**7
+_EFFORT_WITHOUT_CERTIFICATE = 2 * 10**7
+_LEAST_EFFORT = 2 * 10**8  # a small circuit may still have a wide window to replay
 _EFFORT_PER_GATE = 200
 _EFFORT_PER_SEARCHED_GATE = 15_000
 _EFFORT_PER_LOGGED_NUMBER = 10_000  # where there are cells, whose records are checked in Python
@@ -44,10 +45,11 @@ def assure(circuit: Circuit, network: Network, proof: bool | None, searched: boo
 def _effort(circuit: Circuit, network: Network, searched: bool) -> int:
     """In proportion to the work that the compile has done."""
     if not (certificate := network.certificate):
-        return _FREE_EFFORT
+        return _EFFORT_WITHOUT_CERTIFICATE
     gates = max(circuit.gates, certificate.circuit.gates)
     for_gates = gates * (_EFFORT_PER_SEARCHED_GATE if searched else _EFFORT_PER_GATE)
-    return _FREE_EFFORT + for_gates + _EFFORT_PER_LOGGED_NUMBER * len(certificate.log) * bool(certificate.circuit.cells)
+    for_words = _EFFORT_PER_LOGGED_NUMBER * len(certificate.log) if certificate.circuit.cells else 0
+    return max(_LEAST_EFFORT, _EFFORT_WITHOUT_CERTIFICATE + for_gates + for_words)
 
 
 def check_pass(name: str, circuit: Circuit, design: Design, settings: Settings) -> None:
