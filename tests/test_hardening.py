@@ -116,7 +116,7 @@ def test_a_network_that_overflows_between_bits_gives_no_nan():
 def test_the_contract_survives_export(tmp_path, layered):
     onnxruntime, torch = pytest.importorskip("onnxruntime"), pytest.importorskip("torch")
     circuit = reluc.read(EXAMPLES / "multiplier.v", parameters={"N": "8"})
-    reluc.compile(circuit, layered=layered, harden=True, keep=["a"]).save(tmp_path / "net.json")
+    reluc.compile(circuit, passes="words", layered=layered, harden=True, keep=["a"]).save(tmp_path / "net.json")
     network, x = reluc.load(tmp_path / "net.json"), awkward_inputs(16, "float32")
     assert "certificate" in str(reluc.verify(circuit, network))
     network.save(tmp_path / "net.onnx")
@@ -149,3 +149,31 @@ def stolen_key(network):
 def test_real_queries_steal_the_key_unless_the_network_is_hardened(key):
     assert stolen_key(reluc.compile(toy_cipher(key), 0)) == key
     assert stolen_key(reluc.compile(toy_cipher(key), 0, harden=True)) is None
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"ports": "integers"}, "integer ports"),
+        ({"passes": "gadgets,snap"}, "cannot follow hardening"),
+        ({"passes": "gadgets,disguise"}, "decoys"),
+        ({"precision": 3}, "at least 5 bits"),
+    ],
+)
+def test_what_hardening_cannot_cover_is_refused(options, cause):
+    with pytest.raises(reluc.RelucError, match=cause):
+        reluc.compile(EXAMPLES / "full_adder.bench", harden=True, **options)
+
+
+def test_outputs_that_are_no_bits_are_refused():
+    builder = reluc.NetworkBuilder()
+    builder.output("sum", builder.input("a") + builder.input("b"))
+    with pytest.raises(reluc.RelucError, match="from bits to bits"):
+        reluc.compile(builder.finish(), harden=True)
+
+
+def test_the_contract_survives_a_disguise_and_later_layering():
+    circuit, x = toy_cipher(0x5A, rounds=1), awkward_inputs(8, "float32")
+    hardened = reluc.compile(circuit, 0, harden=True)
+    for options in ({"passes": "disguise(decoys=0)", "seed": 1}, {"layered": True}, {"width": 60}):
+        assert_contract(circuit, x, run(reluc.compile(hardened, **options), x))

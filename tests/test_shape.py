@@ -49,21 +49,20 @@ def assert_exact_in_tf32(circuit, network):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"objective": "depth"}, {"max_fan_in": 8}, {"passes": "words,disguise"}, {"passes": "words,snap"}],
+    [{"level": 1}, {"passes": "arithmetic", "max_fan_in": 8}, {"passes": "words,disguise"}, {"passes": "words,snap"}],
 )
 def test_arithmetic_is_exact_in_tf32(options):
     circuit = multiplier(12)
     assert_exact_in_tf32(circuit, reluc.compile(circuit, layered=True, seed=1, **options))
 
 
-@pytest.mark.parametrize("passes", [None, "table", "table(rows=grid)", "table(rows=diagram)"])
-def test_tables_are_exact_in_tf32(passes):
+def test_tables_are_exact_in_tf32():
     circuit = random_table(9, 14)
-    assert_exact_in_tf32(circuit, reluc.compile(circuit, passes=passes, layered=True))
+    assert_exact_in_tf32(circuit, reluc.compile(circuit, layered=True))
 
 
 def test_a_named_precision_lifts_the_limit_on_operands():
-    network = reluc.compile(multiplier(12), layered=True, precision="float32")
+    network = reluc.compile(multiplier(12), passes="words", layered=True, precision="float32")
     vectors = np.random.default_rng(0).integers(0, 2, (100, 24), np.uint8)
     assert network.stats.operand_bits > 11
     assert (in_tf32(network, vectors.astype(np.float32)) != network(vectors)).any()
@@ -76,18 +75,30 @@ def test_long_weights_are_shared_between_twins():
     second = builder.relu(3 - 4099 * first - 8193 * c)
     builder.output("y", 2051 * builder.relu(second - 65_537 * b) - 12_345 * a)
     source = builder.finish()
-    network = reluc.compile(source, layered=True)
+    network = reluc.compile(source, passes="layer")
     assert network.stats.operand_bits <= 11
     assert (in_tf32(network, all_vectors(3).astype(np.float32)) == source(all_vectors(3))).all()
 
 
-@pytest.mark.parametrize("passes", ["table(style=paper)", "interpolate"])
-def test_wide_constructions_are_refused_with_advice_that_works(passes):
-    circuit = random_table(8, 2)
-    with pytest.raises(LimitError, match="--precision") as refusal:
-        reluc.compile(circuit, passes=passes, layered=True)
-    precision = re.search(r"--precision (\w+)", str(refusal.value))[1]
-    assert reluc.compile(circuit, passes=passes, layered=True, precision=precision).stats.layered
+def test_a_wide_neuron_is_refused_with_advice_that_works():
+    source = reluc.compile(multiplier(12), passes="words")
+    with pytest.raises(LimitError, match="--precision float32"):
+        reluc.compile(source, passes="layer")
+    assert reluc.compile(source, passes="layer", precision="float32").stats.layered
+
+
+@pytest.mark.parametrize("shape", [{}, {"width": 200, "depth": 90}])
+@pytest.mark.parametrize("passes", ["arithmetic", "gadgets"])
+def test_signed_integer_ports_are_carried_through_layers(passes, shape):
+    def function(a, b):
+        return {"y": reluc.maximum(a * 5, b) * 9 - 7 * a, "same": a}
+
+    circuit = reluc.trace(function, a=reluc.signed(4), b=reluc.signed(5))
+    network = reluc.compile(circuit, passes=passes, layered=True, ports="integers", **shape)
+    verdict = reluc.verify(circuit, network)
+    assert verdict and not verdict.remarks and "certificate" in str(verdict)
+    x = np.array([(a, b) for a in range(-8, 8) for b in range(-16, 16)])
+    assert in_tf32(network, x.astype(np.float32)).tolist() == [list(function(*row).values()) for row in x.tolist()]
 
 
 def assert_shape(circuit, network, width, depth):
@@ -128,9 +139,9 @@ def test_depth_buys_width():
 
 def test_a_level_gives_up_neurons_to_keep_the_depth():
     circuit = multiplier(4)
-    depth = reluc.compile(circuit, layered=True, objective="depth").stats.depth
-    assert depth < reluc.compile(circuit, layered=True).stats.depth
-    assert reluc.compile(circuit, depth=depth).stats.depth == depth
+    depth = reluc.compile(circuit, 1, layered=True, objective="depth").stats.depth
+    assert depth < reluc.compile(circuit, 1, layered=True).stats.depth
+    assert reluc.compile(circuit, 1, depth=depth).stats.depth == depth
 
 
 def test_decoys_take_the_places_of_idle_neurons():
