@@ -18,7 +18,11 @@ _MOST_ENTRIES = 12  # of a list that is printed whole; more would not fit a line
 
 def summary(model: Model) -> dict[str, Any]:
     """One flat object: the name, the measures, then the notes, which cannot displace a measure."""
+    from reluc.constructions.lower_bound import lower_bound
+
     facts = {"name": model.interface.name, **asdict(model.stats), "flip_flops": len(model.interface.resets)}
+    bound = lower_bound(model)
+    facts |= {"lower_bound": bound, "minimal": bound == model.neurons}
     facts["precision_budget"] = model.meaning.precision_budget
     if model.meaning.front != "plain":
         facts[model.meaning.front] = True
@@ -33,6 +37,9 @@ def print_summary(model: Model, as_json: bool = False, **more: Any) -> None:
     if as_json:
         click.echo(json.dumps(facts))
         return
+    is_minimal = facts.pop("minimal")
+    if (bound := facts["lower_bound"]) is not None:
+        facts["lower_bound"] = f"{bound:,} neuron{'s' * (bound != 1)}{', so this network is minimal' * is_minimal}"
     bits = model.stats.precision
     facts["precision"] = "none proven" if bits is None else f"{bits:,} bit{'s' * (bits != 1)}"
     facts["exact_in"] = _exact_in(model.stats)
