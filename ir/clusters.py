@@ -104,8 +104,8 @@ class Clusters:
         terms, bias, unit = self._in_integers(form)
         samples = self._sampled(terms)
         base, factor = _primitive(terms)
-        home = self._by_base.get(key := frozenset(base.items()))
-        peeled = {home: {_BASE: factor}} if home is not None else self._peel(terms, samples)
+        known = self._by_base.get(key := frozenset(base.items()))
+        peeled = {known: {_BASE: factor}} if known is not None else self._peel(terms, samples)
         if len(peeled) == 1 and len(self._clusters[home := next(iter(peeled))].tables[_BASE]) <= _MAX_KNOTS:
             weights = peeled[home]
         else:
@@ -167,8 +167,8 @@ class Clusters:
                 samples = samples - _rough(multiple) * cluster.samples
                 for value, weight in cluster.base.items():
                     others = left[self._homes[value]]
-                    if rest := others.pop(value, 0) - multiple * weight:
-                        others[value] = rest
+                    if remaining := others.pop(value, 0) - multiple * weight:
+                        others[value] = remaining
         return peeled
 
     def _bounds(self, peeled: Peeled, samples: Array) -> tuple[int, int, Choice | None]:

@@ -100,16 +100,19 @@ def signed_names(inputs: Mapping[str, bool], outputs: Mapping[str, bool]) -> fro
     )
 
 
-def with_integer_ports(bits: Interface, precision: int | None) -> Interface:
-    """The same ports as numbers. A bus wider than `precision` is cut into limbs, and so is one that is partly reset."""
-    widest = min(precision or MAX_COLUMN_WIDTH, MAX_COLUMN_WIDTH)
-    limb = 1 << max(2 * widest // 3, 1).bit_length() - 1
+def with_integer_ports(bits: Interface, precision: int | None, operand_bits: int | None = None) -> Interface:
+    """The same ports as numbers. A bus wider than `precision` is cut into limbs, and so is one that is partly reset.
+
+    Inputs and the state are operands of the first layer, so `operand_bits` limits them too.
+    """
     first_state, first_next = len(bits.inputs) - len(bits.resets), len(bits.outputs) - len(bits.resets)
     resets = dict(enumerate(bits.resets, first_state))
 
     def columns(kind: str, first: int, last: int, resets: Mapping[int, int | None]) -> _Side:
         labels, ports = (bits.inputs, bits.input_ports) if kind == "input" else (bits.outputs, bits.output_ports)
         side = _Side([], [], [])
+        widest = min(filter(None, (MAX_COLUMN_WIDTH, precision, kind == "input" and operand_bits)))
+        limb = 1 << max(2 * widest // 3, 1).bit_length() - 1
         for port, positions in _groups(labels, ports, first, last):
             for place, cut in _cuts(positions, len(positions) if len(positions) <= widest else limb, resets):
                 signed = bits.is_signed(port, kind) and place + len(cut) == len(positions)

@@ -82,7 +82,8 @@ def wiring(first: Interface, second: Interface, connect: Mapping[str, str], shar
     if first.has_integer_ports != second.has_integer_ports:
         raise RelucError("one network has integer ports and the other bits; compile both with the same `ports`")
     (our_inputs, our_outputs), (their_inputs, their_outputs) = ports_of(first, 0), ports_of(second, 1)
-    links, shared = {}, {}
+    links: dict[int, int] = {}
+    shared: dict[int, int] = {}
     for reader, source in connect.items():
         links |= _paired(
             _named(their_inputs, reader, "second", "input"), _named(our_outputs, source, "first", "output")
@@ -121,8 +122,8 @@ def wiring(first: Interface, second: Interface, connect: Mapping[str, str], shar
         input_columns,
         output_columns,
     )
-    places = ([(port.owner, at) for port in ports for at in port.positions] for ports in (inputs, outputs))
-    return Wiring(interface, *places, links, shared)
+    ins, outs = ([(port.owner, at) for port in ports for at in port.positions] for ports in (inputs, outputs))
+    return Wiring(interface, ins, outs, links, shared)
 
 
 def _named(ports: Sequence[Port], name: str, network: str, side: str) -> Port:

@@ -45,7 +45,7 @@ def lower_arithmetic(source: Circuit, settings: Settings, ports_only: bool = Fal
 def _integer_ports(bits: Interface, settings: Settings) -> Interface:
     """The kept nets are the last outputs, and stay bits."""
     own = replace(bits, outputs=bits.outputs[: len(bits.outputs) - len(settings.keep)])
-    ports = with_integer_ports(own, settings.precision and settings.largest_value.bit_length() - 1)
+    ports = with_integer_ports(own, settings.precision, settings.operand_bits)
     return replace(ports, outputs=(*ports.outputs, *settings.keep))
 
 
