@@ -48,10 +48,9 @@ class Span:
         """With max(0, sums), for sums in the span. None if it adds nothing, or if a reader might need fractions."""
         neuron = np.maximum(sums, 0)
         rest = neuron @ self.residue
-        pivot = np.argmax(np.abs(rest) == 1)
-        if abs(rest[pivot]) != 1:
+        if np.gcd.reduce(rest) != 1:
             return None
-        share = self.residue[:, pivot, None] * rest[pivot]
+        share = self.residue @ _bezout(rest)[:, None]
         coordinates = np.hstack([self.coordinates - share * (neuron @ self.coordinates), share])
         residue = self.residue - share * rest
         if max(neuron.max(), np.abs(residue).max(), np.abs(coordinates).max()) > _LARGEST:
@@ -72,11 +71,26 @@ class Span:
         missing, residue = 0, self.residue
         while (rests := table @ residue).any():
             rest = rests[rests.any(axis=1).argmax()]
-            pivot = np.where(rest, np.abs(rest), np.abs(rest).max() + 1).argmin()
+            pivot = _least(rest)
             residue = residue * rest[pivot] - residue[:, pivot, None] * rest
             residue //= np.maximum(np.gcd.reduce(residue), 1)
             missing += 1
         return missing, residue
+
+
+def _bezout(numbers: Array) -> Array:
+    """Integer factors that combine these coprime numbers to 1."""
+    factors = np.eye(len(numbers), dtype=np.int64)
+    while abs(numbers[pivot := _least(numbers)]) > 1:
+        quotients = numbers // numbers[pivot]
+        quotients[pivot] = 0
+        numbers, factors = numbers - quotients * numbers[pivot], factors - quotients[:, None] * factors[pivot]
+    return factors[pivot] * numbers[pivot]
+
+
+def _least(numbers: Array) -> np.intp:
+    """Where the least magnitude lies, 0 aside."""
+    return (np.abs(numbers) - 1).astype(np.uint64).argmin()
 
 
 def rank_of(table: Array) -> int:
@@ -165,7 +179,7 @@ class _State:
 def small_networks(table: Array, most: int, effort: int) -> list[Chain]:
     """The smallest networks found for a table of bits, if they have at most `most` neurons.
 
-    For each count of spare neurons, `effort` choices of them are followed up.
+    For each count of spare neurons, `effort` choices of them are followed up; half as many for each input past four.
     """
     table, inputs = table.astype(np.int64), inputs_of(table)
     if len(table) == 1 and inputs <= INPUTS:
@@ -176,7 +190,7 @@ def small_networks(table: Array, most: int, effort: int) -> list[Chain]:
     seeds = [_State(root.span.with_neurons(sums), table) for sums in _seeds(table, most, effort)]
     found = [state for state in seeds if not state.missing]
     most = min([most, *(state.fewest for state in found)])
-    beam = [root]
+    beam, effort = [root], max(effort >> max(inputs - INPUTS, 0), 1)
     for neurons in range(root.fewest, min(most, root.fewest + _MOST_SPARE) + 1):
         beam += [seed for seed in seeds if seed.fewest == neurons and seed.missing][:effort]
         closed = [state.closed(effort) for state in beam]
@@ -192,12 +206,12 @@ def small_networks(table: Array, most: int, effort: int) -> list[Chain]:
 
 
 def _seeds(table: Array, most: int, effort: int) -> Iterator[Array]:
-    """Ways to begin, as the sums of their neurons: the listed network of an output, or a split on an input."""
+    """Ways to begin, as the sums of their neurons: the listed networks of outputs, or a split on an input."""
     inputs = inputs_of(table)
     if inputs <= INPUTS:
-        for output in table[:effort]:
-            chain = listed_network(output[None])
-            yield chain.neurons @ chain.values()
+        chains = [listed_network(output[None]) for output in table[: 1 << INPUTS]]
+        beginnings = [chain.neurons @ chain.values() for chain in chains]
+        yield from [*beginnings[:effort], np.vstack(beginnings)]
         return
     points = np.arange(1 << inputs)
     selects = cube(inputs)[1:]

@@ -20,7 +20,7 @@ class Small(Pass):
     takes = Draft
     deepens = True
     inputs: int = 4
-    effort: int = 4
+    effort: int = 8
     patience: int = 2
 
     def __post_init__(self) -> None:

@@ -25,13 +25,21 @@ _FEW_VARIABLES = 2000  # in so small a graph the inputs below each output are a 
 
 
 def rebuild_small_regions(draft: Draft, settings: Settings, widest: int, effort: int, patience: int) -> Draft:
+    """Regions of four inputs come first, since their searches are quicker and succeed more often."""
+    settings = replace(settings, precision=(settings.largest_total - 1).bit_length())
+    for widths in (range(1, min(widest, INPUTS) + 1), range(INPUTS + 1, widest + 1)):
+        if widths:
+            draft = _rebuilt(draft, settings, widths, effort, patience)
+    return draft
+
+
+def _rebuilt(draft: Draft, settings: Settings, widths: range, effort: int, patience: int) -> Draft:
     """A saving of 1/_SEARCHES_FOR_ALL of the network's neurons cancels one search, and the pass stops once more than
     `patience` searches are left uncancelled."""
-    settings = replace(settings, precision=(settings.largest_total - 1).bit_length())
     regions = Regions(lower_gates(draft, settings), draft.variables)
     editor, planner = DraftEditor(draft), _Planner(regions, settings, effort)
     changed = False
-    waiting = list(_candidates(regions, widest)[::-1])
+    waiting = list(_candidates(regions, widths[-1])[::-1])
     while waiting and planner.debt <= patience:
         cut = waiting.pop()
         if _promise(regions, cut[None])[0] <= 0:  # an earlier network may have taken its logic
@@ -39,7 +47,7 @@ def rebuild_small_regions(draft: Draft, settings: Settings, widest: int, effort:
         region = regions.region(cut, _EVERY_OUTPUT)
         if len(region.leaves) > INPUTS and len(parts := regions.parts(region)) > 1:
             waiting += parts
-        elif plan := planner.plan(region):
+        elif len(region.leaves) in widths and (plan := planner.plan(region)):
             write_plan(editor, regions, plan)
             regions.mark_rebuilt(region)
             changed = True
@@ -106,6 +114,6 @@ class _Planner:
         key = inputs, functions.tobytes()
         allowed, chains = self._known.get(key, (-1, []))
         if not chains and allowed < most:
-            self.debt += len(functions) > 1 or inputs > INPUTS
+            self.debt += 1 << inputs - INPUTS if inputs > INPUTS else len(functions) > 1
             self._known[key] = _, chains = most, small_networks(functions, most, self._effort)
         return [replace(chain, readouts=chain.readouts[outputs]).moved(points, negated) for chain in chains]
