@@ -22,7 +22,8 @@ _PORT_STEPS = 64  # making or reading one input or output, in the same unit
 _EXACT_STEPS = 1 << 10  # a term in unbounded numbers
 _FAST_PRECISION = 60  # bits up to which the fast evaluator serves
 _WHOLE = 10  # inputs up to which all vectors are used, so that the rank is the true one
-_FEWEST_CUBES, _MOST_CUBES = 8, 64
+_FEWEST_CUBES, _MOST_CUBES = 16, 64
+_OUTPUTS_A_CUBE = 4  # a cube gives 11 equations, of which many repeat
 _DENSITIES = np.array([1 / 2, 1, 0, 1 / 2, 1 / 8, 7 / 8, 1 / 2])  # of a cube's first corner, so that wide gates switch
 _HIGHEST_RANK = 256  # elimination takes its cube
 _MOST_OUTPUTS = 2048  # that are looked at
@@ -57,7 +58,9 @@ def lower_bound(network: Network) -> int | None:
         if inputs <= INPUTS or rank != 1:
             return _raised(rank, found)
     # A small network stays with the evaluator that needs no compiling, unless its outputs ask for more equations.
-    wanted = max(_FEWEST_CUBES, outputs // 4, SMALL_JOB // terms >> INPUTS + 1)
+    wanted = SMALL_JOB // terms >> INPUTS + 1
+    if wanted < max(_FEWEST_CUBES, outputs // _OUTPUTS_A_CUBE):
+        wanted = _MOST_CUBES
     if not (count := min(wanted, _MOST_CUBES, affordable >> INPUTS)):
         return 0
     found = tables(_sampled_cubes(low, high, count))
