@@ -34,7 +34,7 @@ _FAMILY_SIZES = (3, 5, 8, 14, 24, 40)
 _FREE_INPUTS = (3, 6, 12, 24, 100, 1000)
 DIFFICULTIES = len(_FACTOR_BITS)
 
-_MOST_UNMAPPED = 10  # inputs, with the key
+_MOST_UNMAPPED = 8  # inputs, with the key
 _PRECISION = 8  # bits. Small weights keep a verifier's tolerances from being amplified.
 
 
