@@ -2,10 +2,12 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sysconfig
 from dataclasses import fields
+from pathlib import Path
 
 import click
 import pytest
@@ -45,7 +47,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         if language == "sh":
             run_shell(code, f"{page.name}:{lines_before}")
             continue
-        for optional in re.findall(r"^(?:import|from) (torch|distributed|maraboupy)\b", code, re.MULTILINE):
+        for optional in re.findall(r"^(?:import|from) (torch|distributed)\b", code, re.MULTILINE):
             pytest.importorskip(optional)
         exec(compile("\n" * lines_before + code, page, "exec"), names)
 
@@ -63,6 +65,13 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text_of("README.md")] == []
+
+
+def test_the_measured_tables_are_those_that_the_script_regenerates():
+    figures = runpy.run_path(ROOT / "benchmarks" / "figures.py")["figures"](Path(), Path())
+    marked = [name for page in PAGES for name in re.findall(r"<!-- ([\w-]+) -->.*?<!-- /\1 -->", text_of(page), re.S)]
+    assert sorted(marked) == sorted(figures)
+    assert all((ROOT / "benchmarks" / figure.command[0]).exists() for figure in figures.values())
 
 
 def test_the_command_line_page_has_exactly_the_real_options():
@@ -86,7 +95,8 @@ def test_the_command_line_page_has_exactly_the_real_options():
 
 def test_the_api_page_has_every_public_name():
     page = text_of("docs/api.md")
-    assert set(re.findall(r"^### `?(\w+)", page, re.MULTILINE)) == set(reluc.__all__)
+    headings = "\n".join(re.findall(r"^### (.*)", page, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)", headings)) == set(reluc.__all__)
     methods = [name for name in vars(reluc.Model) if callable(getattr(reluc.Model, name)) and name[0] != "_"]
     keywords = [*reluc.compile.__kwdefaults__, *(field.name for field in fields(ReadOptions))]
     assert [name for name in methods + keywords if not re.search(rf"`(\w+\.)?{name}\b", page)] == []
