@@ -5,8 +5,8 @@ from typing import Final
 
 LONGEST_FORM: Final = 16  # terms: about where a form's copies come to cost as much as a neuron, so that it gets one
 SMALL_WEIGHT_BITS = 2  # the p-size of a weight of ±1
-_USUAL_DEPTH = 8  # for pricing a neuron before the depth is known
-_USUAL_WIRES = 4  # of a neuron
+USUAL_DEPTH = 8  # for pricing a neuron before the depth is known
+USUAL_WIRES = 4  # of a neuron
 _PART = 80  # neurons that a part of a network counts for when it saves a level, since other parts may keep the depth
 _DEAREST_LEVEL = 255  # neurons; a dearer one saves hardly another layer
 
@@ -22,12 +22,12 @@ class Prices:
     @property
     def neuron_in_wires(self) -> float:
         """How many wires of small weight a neuron is worth."""
-        return (self.neuron + _USUAL_DEPTH * self.layer) / (self.wire + SMALL_WEIGHT_BITS * self.weight_bit)
+        return (self.neuron + USUAL_DEPTH * self.layer) / (self.wire + SMALL_WEIGHT_BITS * self.weight_bit)
 
     @property
     def level(self) -> int:
         """How many neurons one part of a network may spend to save a level."""
-        return min(round(self.of_part(0, 0, levels=1) / self.of_part(1, _USUAL_WIRES)), _DEAREST_LEVEL)
+        return min(round(self.of_part(0, 0, levels=1) / self.of_part(1, USUAL_WIRES)), _DEAREST_LEVEL)
 
     @property
     def most_copies(self) -> int:

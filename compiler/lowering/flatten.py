@@ -4,6 +4,8 @@ A linear variable gets a neuron of its own where its copies would cost more in w
 the precision or the fan-in. A row that is still too long is cut into partial sums.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from reluc.ir.arrays import Array
@@ -19,6 +21,7 @@ from reluc.lowering.substitution import FORM, JOB, TERM, VALUE, Work, mark_neede
 _TERMS_A_VALUE = 8  # the room first set aside; all room is tripled until it is enough
 
 
+@lru_cache(maxsize=1)  # a draft that was flattened to be priced is often the one that is kept
 def flatten(draft: Draft, settings: Settings) -> Network:
     draft = lower_gates(draft, settings)
     circuit, inputs = draft.circuit, draft.circuit.input_count
