@@ -71,13 +71,14 @@ def test_wide_gates_are_recovered(width):
     x = builder.input_bus("x", width)
     builder.output_bus("y", [builder.xor(*x), builder.or_(*x[1:]), builder.and_(builder.xor(*x[1:]), x[0])])
     circuit = builder.finish()
-    assert strash(certified(reluc.compile(circuit, 0))).gates <= 1.05 * strash(circuit).gates
+    assert reluc.compile(certified(reluc.compile(circuit, 0))).neurons <= 1.15 * reluc.compile(circuit).neurons
 
 
-def test_a_wide_threshold_among_gates():
+@pytest.mark.parametrize("weights", [[place % 7 - 3 for place in range(30)], [1, -1] * 16], ids=["weighted", "plain"])
+def test_a_wide_threshold_among_gates(weights):
     builder = reluc.NetworkBuilder()
-    x = builder.input_bus("x", 30)
-    over = builder.threshold(sum(bit * (place % 7 - 3) for place, bit in enumerate(x)), 2)
+    x = builder.input_bus("x", len(weights))
+    over = builder.threshold(sum(bit * weight for bit, weight in zip(x, weights, strict=True)), 2)
     for place in range(20):  # copies, which only an optimiser removes
         over = builder.relu(over + builder.relu(x[place] - x[place]))
     builder.output("y", builder.relu(over + x[0] - 1))

@@ -20,11 +20,14 @@ def logic_of(network: Network, proof: bool | None, seed: int) -> tuple[Circuit, 
         kinds = {Domain.INTEGERS: "takes integers", Domain.BITS: "is snapped"}
         kind = "gives other numbers" if network.meaning.scores else kinds.get(network.domain, "takes real numbers")
         raise RelucError(f"only a network from bits to bits has logic to recover, and this one {kind}; leave out -O")
+    effort = _FREE_EFFORT + _EFFORT_PER_WEIGHT * len(network.rows.sources)
     if network.certificate:
         circuit = replace(network.certificate.circuit, interface=network.interface, dont_cares=None)
-        if verdict := prove(circuit, network, _FREE_EFFORT + _EFFORT_PER_WEIGHT * len(network.rows.sources)):
+        if verdict := prove(circuit, network, effort):
             return circuit, str(verdict)
     found = recover(network)
+    if found.words and (verdict := prove(found.words, found.network, effort)):
+        return found.words, str(verdict)
     # With a certificate the proof takes less than finding it did.
     proof = True if found.network.certificate and proof is None else proof
     return found.circuit, assure(found.circuit, found.network, proof, True, seed)

@@ -12,6 +12,7 @@ from reluc.proof.direct.integers import IntegerNetwork
 from reluc.recovery import NotLogic
 from reluc.recovery.ledger import MOST_LEAVES, ONE, Form, Ledger, add_to, literal_form
 from reluc.recovery.rows import Rewriter, Row
+from reluc.recovery.words import with_comparisons
 
 _MOST_DIGITS = 16  # of a wide sum, whose table then takes 512 kB
 _LARGEST_VALUE = 1 << 48  # leaves room in int64 for the sums of a certificate
@@ -23,8 +24,9 @@ _GATES_PER_REPAIR = 40  # with fewer repairs than this allows, the slow second t
 
 @dataclass(frozen=True)
 class Recovered:
-    circuit: Circuit
-    network: Network  # the original, scaled to integers if it has fractions, with ranges and perhaps a certificate
+    circuit: Circuit  # of gates
+    words: Circuit | None  # the same with cells for its wide thresholds, if it has any
+    network: Network  # the original; with a certificate, and so in integers, unless an output must stay a fraction
     repairs: int  # how often a row had to be mended, or a neuron written out in binary digits
 
 
@@ -85,11 +87,14 @@ class _Recovery:
         outputs = list(map(self._output, rows, units, network.interface.outputs, strict=True))
         origins = self._origins[network.input_count :]
         upper = np.array([ledger.interval({origin: 1})[1] for origin in origins], np.int64)
-        scaled = replace(integers.network, upper=upper)
+        certified = replace(network, certificate=None)
         if set(units) <= {1}:
             copies = [ledger.read_out(literal, row.zeros) for literal, row in zip(outputs, rows, strict=True)]
-            scaled = replace(scaled, certificate=ledger.certificate(ledger.circuit(network.interface, copies), origins))
-        return Recovered(_depth_first(ledger.circuit(network.interface, outputs)), scaled, self._repairs)
+            certificate = ledger.certificate(ledger.circuit(network.interface, copies), origins)
+            certified = replace(integers.network, upper=upper, certificate=certificate)
+        gates, adders = ledger.circuit(network.interface, outputs), self._rewriter.adders
+        words = with_comparisons(gates, ledger, adders) if adders else None
+        return Recovered(_depth_first(gates), words, certified, self._repairs)
 
     def _row(self, terms: Form, bias: int) -> Row:
         row = Row({ONE: bias} if bias else {})

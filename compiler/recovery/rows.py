@@ -14,6 +14,7 @@ from reluc.ir import logic
 from reluc.ir.arrays import Array
 from reluc.recovery.ledger import MOST_LEAVES, ONE, Cut, Form, Ledger, add_to, literal_form
 from reluc.recovery.splits import Split, splits
+from reluc.recovery.words import Adder
 
 _CACHED_LEAVES = 6  # larger tables seldom repeat
 _MOST_STEPS = 12  # in growing a window: a gate's operands and theirs lie within so many
@@ -40,7 +41,8 @@ class Rewriter:
         self._splits: dict[bytes, list[Split]] = {}
         self._inner: dict[int, set[int]] = {}  # for each open term, the nodes between it and its cut
         self._sums: dict[frozenset[tuple[int, int]], Cut] = {}
-        self._adders: dict[Cut, tuple[Form, Row]] = {}  # by digits: their sum, and the move from it to them
+        self._moves: dict[Cut, tuple[Form, Row]] = {}  # by digits: their sum, and the move from it to them
+        self.adders: dict[Cut, Adder] = {}
 
     def lighten(self, row: Row) -> None:
         """Gather the terms of each cut, from the inputs on, until that no longer helps."""
@@ -52,7 +54,7 @@ class Rewriter:
                     groups[cuts[variable]].append(variable)
             improved = False
             for cut in sorted(groups, key=lambda cut: cut[-1]):
-                if cut in self._adders:
+                if cut in self._moves:
                     self._use_digits(row, cut)
                 members = [variable for variable in groups[cut] if variable in row.terms]
                 if len(members) > 1 or (members and (members[0] < 0 or not row.terms.keys().isdisjoint(cut))):
@@ -184,16 +186,18 @@ class Rewriter:
         total = {bit: row.terms[bit] // unit for bit in bits}
         if (key := frozenset(total.items())) not in self._sums:
             self._sums[key] = self._add_adders(total)
-        row.add(self._adders[self._sums[key]][1], unit)
+        row.add(self._moves[self._sums[key]][1], unit)
 
     def _add_adders(self, total: Form) -> Cut:
         ledger, summed = self._ledger, Row(dict(total))
         columns: dict[int, deque[int]] = defaultdict(deque)
-        span, addends = sum(map(abs, total.values())), list(total.items())
+        addends = [(2 * bit + (weight < 0), abs(weight)) for bit, weight in total.items()]
         # A span of 2^k would take a further digit, most of whose patterns never occur; the last bit stands in for it.
-        for bit, weight in addends[:-1] if span.bit_count() == 1 and abs(addends[-1][1]) == 1 else addends:
-            for place in range(abs(weight).bit_length()):
-                columns[place] += [2 * bit + (weight < 0)] * (abs(weight) >> place & 1)
+        has_spare = sum(weight for _, weight in addends).bit_count() == 1 and addends[-1][1] == 1
+        spare = addends.pop()[0] if has_spare else logic.FALSE
+        for literal, weight in addends:
+            for place in range(weight.bit_length()):
+                columns[place] += [literal] * (weight >> place & 1)
         place = 0
         while place <= max(columns):
             while len(column := columns[place]) > 1:
@@ -210,12 +214,13 @@ class Rewriter:
                 summed.add(step, 1 << place)
             place += 1
         digits = tuple(sorted(variable for variable in summed.terms if variable != ONE))
-        self._adders[digits] = total, Row(add_to(summed.terms, total, -1), {ledger.zero(summed.zeros): 1})
+        self._moves[digits] = total, Row(add_to(summed.terms, total, -1), {ledger.zero(summed.zeros): 1})
+        self.adders[digits] = Adder(addends, [sum(columns[place]) for place in range(place)], spare)
         return digits
 
     def _use_digits(self, row: Row, digits: Cut) -> None:
         """Where a row holds a multiple of the sum that has these digits, put them in its place."""
-        total, move = self._adders[digits]
+        total, move = self._moves[digits]
         [(factor, count)] = Counter(row.terms.get(bit, 0) // weight for bit, weight in total.items()).most_common(1)
         if factor and 2 * count > len(total):
             row.add(move, factor)
