@@ -85,8 +85,8 @@ def disguised(network: Network, settings: Settings, decoy_percent: int, scale_bi
         if settings.width and decoy_percent:
             count = settings.width - len(layer)
         silent = decoys.add(count, before, silent, layer, after)
-    for layer in layers[1:-1] if settings.width else ():
-        layer += [_Unit({}, 0, 1, kind="idle") for _ in range(settings.width - len(layer))]
+    for layer in layers[1:-1]:
+        layer += [_Unit({}, 0, 1, kind="idle") for _ in range((settings.width or 0) - len(layer))]
 
     neurons = []
     for layer in layers[1:-1]:
