@@ -1,4 +1,5 @@
-"""Find a minimal network for each of the 222 NPN classes of functions of four bits, and write the package's list.
+"""Find a minimal network for each of the 222 NPN classes of functions of four bits, and list them in the package
+and in docs/minimal.md.
 
 A network's last neuron makes its output A + c·max(0, L): the maximum or the minimum of two affine forms in the inputs
 and the earlier neurons. A minimum is a maximum for the complement. Both forms are at most 1 everywhere, and each can be
@@ -14,15 +15,17 @@ import argparse
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations, combinations_with_replacement
+from itertools import batched, combinations, combinations_with_replacement
+from pathlib import Path
 
 import numpy as np
 
 from reluc.constructions.chain import Chain, canonical, cube, symmetries
 from reluc.constructions.chain_search import Span, rank_of, with_biases
-from reluc.constructions.four_inputs import INPUTS, LIST
+from reluc.constructions.four_inputs import INPUTS, LIST, classes
 from reluc.ir.arrays import Array
 
+PAGE = Path(__file__).parents[1] / "docs" / "minimal.md"
 POINTS = 1 << INPUTS
 EVERYWHERE = (1 << POINTS) - 1
 DIGITS = 1 << np.arange(POINTS)
@@ -109,6 +112,33 @@ def entry_of(name: int, chain: Chain) -> str:
     return f'"{name:04x}":{json.dumps(entry, separators=(",", ":"))}'
 
 
+def formula(chain: Chain) -> str:
+    """The last neuron stands in place. One before it is h."""
+    names = ["", *"abcd", "h"]
+
+    def form(weights: Array) -> str:
+        terms = zip(weights.tolist(), names, strict=False)
+        texts = [
+            f"{weight:+}".removesuffix("1" * (abs(weight) == 1 and name > "")) + name
+            for weight, name in terms
+            if weight
+        ]
+        return "".join(texts).removeprefix("+") or "0"
+
+    first = f";h=[{form(chain.neurons[0])}]" if len(chain.neurons) > 1 else ""
+    if len(chain.neurons):
+        names[INPUTS + len(chain.neurons) :] = [f"[{form(chain.neurons[-1])}]"]
+    return form(chain.readouts[0]) + first
+
+
+def write_page() -> None:
+    entries = [f"{name:04x}:{formula(chain)}" for name, chain in classes().items()]
+    width = max(map(len, entries[::2])) + 2
+    lines = "".join(f"{left:<{width}}{right}\n" for left, right in batched(entries, 2, strict=True))
+    prose = PAGE.read_text("utf-8").partition("```text\n")[0]
+    PAGE.write_text(f"{prose}```text\n{lines}```\n", "utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--heaviest", type=int, default=3, help="weight of a first neuron")
@@ -123,6 +153,7 @@ def main() -> None:
     if above := [name for name in bounds if name not in best or len(best[name].neurons) != bounds[name]]:
         raise SystemExit(f"{len(above)} classes do not meet their lower bound; raise --heaviest")
     LIST.write_text("{\n" + ",\n".join(entry_of(name, best[name]) for name in bounds) + "\n}\n")
+    write_page()
     print(f"classes by neurons: {dict(Counter(bounds.values()))}; {sum(bounds.values())} neurons in all")
 
 

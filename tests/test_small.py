@@ -1,5 +1,7 @@
+import re
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,6 +51,16 @@ def test_the_list_gives_every_function_of_four_bits():
         covered |= {*members.tolist(), *(members ^ 0xFFFF).tolist()}
     assert len(covered) == 1 << 16
     assert Counter(len(chain.neurons) for chain in classes().values()) == {0: 2, 1: 9, 2: 211}
+
+
+def test_the_formulas_of_the_manual():
+    entries = (Path(__file__).parents[1] / "docs/minimal.md").read_text("utf-8").split("```text")[1].split()[:-1]
+    assert [int(entry[:4], 16) for entry in entries] == list(classes())
+    for entry in entries:
+        python = re.sub(r"(\d)([a-h[])", r"\1*\2", entry[5:]).replace("[", "maximum(0,").replace("]", ")")
+        output, _, first = python.partition(";h=")
+        names = dict(zip("abcd", cube(4)[1:], strict=True), maximum=np.maximum)
+        assert (eval(output, names | {"h": eval(first or "0", names)}) == bits_of([int(entry[:4], 16)], 16).T).all()
 
 
 def test_no_single_neuron_with_small_weights_beats_the_list():
