@@ -34,7 +34,7 @@ def figures(circuits: Path, networks: Path) -> dict[str, Figure]:
         ),
         "arithmetic": Figure(["arithmetic.py"]),
         "traced": Figure(["tracing.py", circuits]),
-        "proofs": Figure(["proofs.py", *suite, "--networks", networks], ["c6288", "multiplier", "div", "mem_ctrl"]),
+        "proofs": Figure(["proofs.py", *suite, "--networks", networks], ["c432", "c7552", "div", "mem_ctrl"]),
         "evaluator": Figure(
             ["evaluator.py", circuits], ["c6288", "sin"], ["circuit", "level", "reluc", "onnxruntime", "SciPy"]
         ),

@@ -1,5 +1,6 @@
 """The manual's examples run, and its reference pages list what exists."""
 
+import inspect
 import os
 import re
 import runpy
@@ -98,5 +99,5 @@ def test_the_api_page_has_every_public_name():
     headings = "\n".join(re.findall(r"^### (.*)", page, re.MULTILINE))
     assert set(re.findall(r"`(\w+)", headings)) == set(reluc.__all__)
     methods = [name for name in vars(reluc.Model) if callable(getattr(reluc.Model, name)) and name[0] != "_"]
-    keywords = [*reluc.compile.__kwdefaults__, *(field.name for field in fields(ReadOptions))]
+    keywords = [*inspect.unwrap(reluc.compile).__kwdefaults__, *(field.name for field in fields(ReadOptions))]
     assert [name for name in methods + keywords if not re.search(rf"`(\w+\.)?{name}\b", page)] == []
