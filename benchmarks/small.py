@@ -54,7 +54,8 @@ def jobs(samples: int) -> dict[str, list[reluc.Circuit]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=10, help="of each random kind")
-    parser.add_argument("--passes", nargs="+", default=[",".join(LEVELS[2].split(",small")[:1]), *LEVELS[2:]])
+    without = LEVELS[2].replace(",small", "")
+    parser.add_argument("--passes", nargs="+", default=[without, *LEVELS[2:]], help="pipelines to compare")
     arguments = parser.parse_args()
 
     print("pipelines:", *arguments.passes, sep="\n  ")

@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -155,6 +156,11 @@ def test_bounds_on_many_inputs():
         builder = reluc.CircuitBuilder()
         builder.output("y", getattr(builder, gate)(*builder.input_bus("x", 200)))
         assert lower_bound(reluc.compile(builder.finish(), 0)) == bound
+
+
+def test_the_bound_does_not_trust_stated_ranges():
+    network = reluc.compile(reluc.truth_table(PRESENT.T), 0)
+    assert lower_bound(replace(network, upper=0 * network.upper)) == lower_bound(replace(network, upper=None)) == 4
 
 
 def test_bounds_with_integer_ports():

@@ -20,6 +20,7 @@ from reluc.ir.arrays import Array
 MOST_INPUTS = 6
 _MOST_SPARE = 4  # among so many the search is blind, and splitting on an input does better
 _CANDIDATES = 10_000  # neurons looked at in one step, on four inputs; it doubles with each further input
+_CHILDREN = 2  # of one state among several; siblings are much alike, so more would crowd out the rest
 _HEAVIEST = 4  # weight of a candidate
 _HITS_TRIED = 48  # in one step; the lightest come first, and the rest seldom add a dimension
 _LARGEST = 1 << 10  # coefficient or value; it saves precision, and keeps the projections exact in float64
@@ -193,7 +194,7 @@ def small_networks(table: Array, most: int, effort: int) -> list[Chain]:
     beam, effort = [root], max(effort >> max(inputs - INPUTS, 0), 1)
     for neurons in range(root.fewest, min(most, root.fewest + _MOST_SPARE) + 1):
         beam += [seed for seed in seeds if seed.fewest == neurons and seed.missing][:effort]
-        closed = [state.closed(effort) for state in beam]
+        closed = [state.closed(effort if len(beam) == 1 else _CHILDREN) for state in beam]
         if finished := [state for state, _ in closed if not state.missing]:
             found += finished
             break

@@ -6,9 +6,11 @@ survive an affine change of the inputs, so they are looked for on small cubes am
 sampled decides how high the bound is, never whether it holds.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
-from reluc.backends.evaluators.choice import SMALL_JOB, Evaluator
+from reluc.backends.evaluators.choice import Evaluator
 from reluc.backends.floats import stats_of
 from reluc.constructions.chain import cube, inputs_of
 from reluc.constructions.four_inputs import INPUTS, listed_network
@@ -21,12 +23,13 @@ _BUDGET = 1 << 29  # terms on one vector in the fast evaluator; some hundredths 
 _PORT_STEPS = 64  # making or reading one input or output, in the same unit
 _EXACT_STEPS = 1 << 10  # a term in unbounded numbers
 _FAST_PRECISION = 60  # bits up to which the fast evaluator serves
+_PLAIN_BUDGET = 1 << 22  # terms on one vector that NumPy evaluates sooner than the fast evaluator loads
+_MOST_PLAIN_LAYERS = 1000  # each costs some calls
 _WHOLE = 10  # inputs up to which all vectors are used, so that the rank is the true one
 _FEWEST_CUBES, _MOST_CUBES = 16, 64
-_OUTPUTS_A_CUBE = 4  # a cube gives 11 equations, of which many repeat
 _DENSITIES = np.array([1 / 2, 1, 0, 1 / 2, 1 / 8, 7 / 8, 1 / 2])  # of a cube's first corner, so that wide gates switch
 _HIGHEST_RANK = 256  # elimination takes its cube
-_MOST_OUTPUTS = 2048  # that are looked at
+_MOST_OUTPUTS = 2 * _HIGHEST_RANK  # that are looked at, of those that vary
 _PRIME = 65521  # a rank modulo a prime is at most the real one; sums of products modulo this one are exact in floats
 
 
@@ -42,14 +45,17 @@ def lower_bound(network: Network) -> int | None:
     if not (inputs and outputs and network.neurons):
         return 0
     terms = len(network.rows.sources) + len(network.rows)
-    is_fast = network.rows.is_int64 and (stats.precision or 0) <= _FAST_PRECISION
+    is_fast = network.rows.is_int64 and stats.precision is not None and stats.precision <= _FAST_PRECISION
     steps = (terms if is_fast else _EXACT_STEPS * terms + stats.p_size) + _PORT_STEPS * (inputs + outputs)
-    affordable, evaluate = _BUDGET // steps, Evaluator(network)
+    affordable = _BUDGET // steps
+    plainly = _PLAIN_BUDGET // (terms + inputs) if is_fast and stats.depth <= _MOST_PLAIN_LAYERS else 0
     low, high = input_bounds(network)
 
     def tables(corners: Array) -> Array:
         """From [cubes, points, inputs] to [outputs, cubes, points]."""
-        return evaluate(corners.reshape(-1, inputs)).T.reshape(outputs, *corners.shape[:2])
+        vectors = corners.reshape(-1, inputs)
+        found = _plain_outputs(network, vectors) if len(vectors) <= plainly else None
+        return (Evaluator(network)(vectors).T if found is None else found).reshape(outputs, *corners.shape[:2])
 
     rank = 0
     if inputs <= _WHOLE and 1 << inputs <= affordable and not network.interface.has_integer_ports:
@@ -57,14 +63,30 @@ def lower_bound(network: Network) -> int | None:
         rank = _rank(found)
         if inputs <= INPUTS or rank != 1:
             return _raised(rank, found)
-    # A small network stays with the evaluator that needs no compiling, unless its outputs ask for more equations.
-    wanted = SMALL_JOB // terms >> INPUTS + 1
-    if wanted < max(_FEWEST_CUBES, outputs // _OUTPUTS_A_CUBE):
-        wanted = _MOST_CUBES
+    wanted = plainly >> INPUTS if plainly >> INPUTS >= _FEWEST_CUBES else _MOST_CUBES
     if not (count := min(wanted, _MOST_CUBES, affordable >> INPUTS)):
         return 0
     found = tables(_sampled_cubes(low, high, count))
     return _raised(max(rank, _rank(found)), found)
+
+
+def _plain_outputs(network: Network, vectors: Array) -> Array | None:
+    """[outputs, vectors] with no kernel, so that a first run need not compile one for a line of its report.
+
+    None if a neuron leaves its stated range, on which the precision rests, so that int64 might overflow.
+    """
+    assert network.upper is not None
+    rows, inputs = network.rows, network.input_count
+    values = np.empty((inputs + len(rows), len(vectors)), np.int64)
+    values[:inputs], values[inputs:] = vectors.T, rows.biases[:, None]
+    for first, last in pairwise([*network.layers.tolist(), len(rows)]):
+        sums, starts = values[inputs + first : inputs + last], rows.starts[first : last + 1]
+        terms, filled = slice(starts[0], starts[-1]), np.diff(starts) > 0
+        products = values[rows.sources[terms]] * rows.weights[terms, None]
+        sums[filled] += np.add.reduceat(products, starts[:-1][filled] - starts[0])
+        if first < network.neurons and (np.maximum(sums, 0, out=sums).max(axis=1) > network.upper[first:last]).any():
+            return None
+    return values[inputs + network.neurons :]
 
 
 def _sampled_cubes(low: Array, high: Array, count: int) -> Array:
