@@ -17,7 +17,7 @@ from reluc.passes.resub.state import BUCKETS, ONE, draw
 
 _SIGNATURE: Final = 2
 _NEXT: Final = 3
-_MOVES_TRIED: Final = 12
+_MOVES_TRIED: Final = 12  # each is evaluated on every row
 
 
 @subkernel

@@ -16,8 +16,13 @@ from reluc.passes.resub.state import LARGEST_VALUE, MOST_LEAVES, ONE, READER, RO
 from reluc.passes.resub.sweep import sweep
 
 _LEAVES = (8, 9, 7, 10, 8, 11)  # of the windows, sweep by sweep
-_DIVISORS = 32
+_QUICK_LEAVES = 6  # one word of truth table
+_CHEAP_LEAVES = 8  # each leaf past these makes a visit count once more
+_DIVISORS = 32  # the time of a visit grows with their square
 _VISITS_PER_EFFORT = 8000
+_FEWEST_SWEEPS = 3
+_SLACK = 4  # wires that a move may lose in every other sweep, so that the walk can leave a local minimum
+_SHARING = 4  # a read of a value that nothing else reads counts as a neuron divided by this
 
 
 def resubstitute(draft: Draft, settings: Settings, effort: int, walks: int) -> Draft:
@@ -27,10 +32,10 @@ def resubstitute(draft: Draft, settings: Settings, effort: int, walks: int) -> D
     def walked(number: int) -> Walk:
         walk = Walk(draft, settings, number)
         budget, idle, done = effort * _VISITS_PER_EFFORT, 0, 0
-        while done < min(effort + 1, 3) or (budget > 0 and idle <= effort):
-            before, leaves = walk.neurons, _LEAVES[done % len(_LEAVES)] if effort else 6
-            # Every other sweep accepts moves that lose a few wires, and a visit costs more in a larger window.
-            budget -= walk.sweep(leaves, slack=4 * (effort > 0 and done % 2 == 0)) * max(1, leaves - 8)
+        while done < min(effort + 1, _FEWEST_SWEEPS) or (budget > 0 and idle <= effort):
+            before, leaves = walk.neurons, _LEAVES[done % len(_LEAVES)] if effort else _QUICK_LEAVES
+            slack = _SLACK if effort and done % 2 == 0 else 0
+            budget -= walk.sweep(leaves, slack) * max(1, leaves - _CHEAP_LEAVES)
             idle = 0 if walk.neurons < before else idle + 1
             done += 1
         return walk
@@ -47,7 +52,7 @@ class Walk:
         self._windows = np.zeros(1, WINDOW)
         window = self._window = self._windows[0]
         window["neuron_price"] = round(settings.prices.neuron_in_wires)
-        window["sharing"], window["most_divisors"] = window["neuron_price"] // 4, _DIVISORS
+        window["sharing"], window["most_divisors"] = window["neuron_price"] // _SHARING, _DIVISORS
         window["fan_in"] = min(settings.max_fan_in or 2**31, 2**31)
         window["largest_total"] = settings.largest_total
         window["level_price"] = settings.prices.level * window["neuron_price"]

@@ -11,9 +11,9 @@ from reluc.ir.jit import subkernel
 from reluc.ir.prices import LONGEST_FORM
 from reluc.ir.span import span_type
 
-MOST_LEAVES: Final = 11
+MOST_LEAVES: Final = 11  # each more doubles the time of a visit
 ROWS: Final = 1 << MOST_LEAVES
-MOST_TERMS: Final = 16
+MOST_TERMS: Final = 16  # of an equation that a window evaluates
 MOST_DIVISORS: Final = 56
 LARGEST_VALUE: Final = 127  # windows compute in bytes
 

@@ -13,17 +13,21 @@ from reluc.ir.draft import NO_RECORD
 from reluc.ir.jit import ALL_ONES, lowest_bits, subkernel
 from reluc.passes.resub.state import INNER, MOST_LEAVES, NEW, SLOTS, draw, form_cost, neuron_cost
 
-_LARGEST_CONE: Final = 40
-_READERS_TRIED: Final = 48
+_LARGEST_CONE: Final = 40  # leaves room in the slots for the neighbours
+_READERS_TRIED: Final = 48  # of each variable, so that a busy one costs no more than others
+# The score of expanding a leaf: for each bit that it adds, for having other readers, and at most by chance.
+_NEW_BIT: Final = 8
+_SHARED: Final = 4
+_CHANCE: Final = 12
 _UNPLACED: Final = -1
 
 
 @subkernel
-def _unseen_reads(window: Any, log: Array, variables: Array, variable: int) -> int:
-    """List what a bit reads outside the window, looking through neurons that are not bits. Returns the number of
-    bits listed times 256 plus the number of all, or -1 if the window cannot grow here."""
+def _unseen_reads(window: Any, log: Array, variables: Array, variable: int) -> tuple[int, int]:
+    """List what a bit reads outside the window, looking through variables that are not bits. Returns how many are
+    listed and how many of them are bits; -1 for both if the window cannot grow here."""
     if not variables[variable].is_small:
-        return -1
+        return -1, -1
     count = bits = 0
     done = -1
     while done < count:
@@ -31,7 +35,7 @@ def _unseen_reads(window: Any, log: Array, variables: Array, variable: int) -> i
         if done < 0 or not variables[reader].is_bit:
             record = variables[reader].record
             if not variables[reader].is_small or count > 2 * MOST_LEAVES:
-                return -1
+                return -1, -1
             for index in range(header(log, record).terms):
                 read, _ = term(log, record, index)
                 is_new = variables[read].mark != window.mark
@@ -42,7 +46,7 @@ def _unseen_reads(window: Any, log: Array, variables: Array, variable: int) -> i
                     count += 1
                     bits += variables[read].is_bit
         done += 1
-    return bits * 256 + count
+    return count, bits
 
 
 @subkernel
@@ -55,15 +59,16 @@ def _grow_cut(window: Any, log: Array, variables: Array, target: int) -> bool:
     while cone < _LARGEST_CONE:
         best, best_score = -1, 1 << 30
         for leaf in range(window.leaves):
-            bits = _unseen_reads(window, log, variables, window.variables[leaf]) >> 8
+            _, bits = _unseen_reads(window, log, variables, window.variables[leaf])
             if bits >= 0 and window.leaves - 1 + bits <= (window.most_leaves if cone else MOST_LEAVES):
                 # A leaf with one reader goes first, since a move could free it.
-                score = 8 * bits + 4 * (variables[window.variables[leaf]].uses > 1) + draw(window, 12)
+                is_shared = variables[window.variables[leaf]].uses > 1
+                score = _NEW_BIT * bits + _SHARED * is_shared + draw(window, _CHANCE)
                 if score < best_score:
                     best, best_score = leaf, score
         if best < 0:
             break
-        count = _unseen_reads(window, log, variables, window.variables[best]) & 255
+        count, _ = _unseen_reads(window, log, variables, window.variables[best])
         window.leaves -= 1
         window.variables[best] = window.variables[window.leaves]
         cone += 1

@@ -139,7 +139,7 @@ def _find_cuts(graph: Any, eligible: Array, limits: Any, work: Any, cuts: Array)
     for root in graph.order[::-1]:
         if covered[root] or steps < 0:
             continue
-        allowed = steps + _DENSE * ball * widest  # a find pays for its search, and for some more
+        allowed = steps + _DENSE * ball * widest  # finding a dense region refunds this search, and adds steps
         _admit(nodes, root, np.int64(0), np.int64(0), members, ends)
         size, waiting, opened, fresh, edge, neck = 1, 1, 0, 0, 0, 0
         while 0 < waiting <= rim and opened < ball:

@@ -13,11 +13,12 @@ from reluc.passes.words.gates import BUSY, Gates, References, depth_first
 from reluc.passes.words.patterns import Patterns
 from reluc.passes.words.word import Chain, Equality, Word, Words
 
+# Anything smaller is as cheap bit by bit.
 _FEWEST_LEAVES = 8
 _FEWEST_TURNS = 6  # runs of ANDs or of ORs along a path
 _FEWEST_PAIRS = 4
-_TRIES = 4  # nodes of one cone
-_STEPS_A_GATE = 250
+_TRIES = 4  # nodes of one cone, since a few gates may stand on top of a chain
+_STEPS_A_GATE = 250  # of decision diagrams: enough for a chain whose leaves are met in a poor order
 _WASTED_STEPS = 30_000  # on cones that hold no chain; after them a cone gets only the steps that a plain chain needs
 _FEWEST_STEPS_A_GATE = 4
 _OUTPUT_GATES = 1500  # in the cones of outputs that turn out to be no chains
@@ -63,7 +64,7 @@ class ComparisonFinder:
         """Whether most gates beneath the root's own cone have so many readers that they cost it next to nothing."""
         graph, cone = self._graph, self._own_cone(root)
         leaves = {literal >> 1 for node in cone for literal in graph.fanins[node]} - cone
-        return 2 * sum(leaf >= graph.first_gate and graph.fanouts[leaf] >= BUSY for leaf in leaves) > len(leaves)
+        return sum(leaf >= graph.first_gate and graph.fanouts[leaf] >= BUSY for leaf in leaves) > len(leaves) / 2
 
     def _own_cone(self, root: int) -> set[int]:
         """The gates that only the root needs."""

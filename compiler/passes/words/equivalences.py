@@ -9,9 +9,13 @@ from reluc.passes.words.patterns import Patterns
 
 _WINDOWS = (60, 300, 1500)  # gates that a proof may use, try by try
 _CONFLICTS = 600  # for each try
-_MOST_TWINS = 600
-_MOST_FAILURES = 24  # beyond one for every sixteen proofs that succeed
-_FEWEST_ADDERS = 16
+_MOST_TWINS = 600  # each costs a proof
+_MOST_FAILURES = 24  # guesses that are not proved, after which the search stops
+_PROOFS_A_FAILURE = 16  # each so many successes allow one failure more
+_FEWEST_ADDERS = 16  # fewer do not repay the search for twins
+_RAREST_TWIN = 32  # samples with its rarer value; an XOR is balanced, and rarer nodes look alike by chance
+_RAREST_CARRY = 2
+_SHARED_CARRY = 4  # readers that suggest a carry out of an adder
 
 Aliases = dict[int, int]  # nodes, each with an equal literal that its readers are to take
 
@@ -20,7 +24,7 @@ def merged_twins(graph: Gates, patterns: Patterns) -> Aliases:
     """A copy of an XOR in another shape hides the adder that the XOR belongs to."""
     if len(patterns.three_way_xors) < _FEWEST_ADDERS:
         return {}
-    classes = _classes(graph, range(1, len(graph.fanins)), rarest=32)
+    classes = _classes(graph, range(1, len(graph.fanins)), _RAREST_TWIN)
     twins = []
     for literals in classes.values():
         if len(literals) > 1 and (xors := [literal for literal in literals if literal >> 1 in patterns.xors]):
@@ -39,8 +43,8 @@ def rippled_carries(graph: Gates, patterns: Patterns) -> Aliases:
         return {}
     # A carry is read by the next sum, or else leaves the adder.
     wanted = {literal >> 1 for reads in patterns.xors.values() for literal in reads}.union(graph.outputs)
-    wanted.update(node for node, readers in enumerate(graph.fanouts) if readers > 3)
-    samples, classes = graph.samples, _classes(graph, sorted(wanted), rarest=2)
+    wanted.update(node for node, readers in enumerate(graph.fanouts) if readers >= _SHARED_CARRY)
+    samples, classes = graph.samples, _classes(graph, sorted(wanted), _RAREST_CARRY)
 
     def guesses() -> Iterator[tuple[int, int]]:
         for x, y, z in sorted(bare, key=lambda inputs: sorted(inputs, reverse=True)):
@@ -66,7 +70,7 @@ def _proved(graph: Gates, guesses: Iterable[tuple[int, int]]) -> Aliases:
     aliases: Aliases = {}
     failures = 0
     for old, new in guesses:
-        if failures > _MOST_FAILURES + len(aliases) // 16:
+        if failures > _MOST_FAILURES + len(aliases) // _PROOFS_A_FAILURE:
             break
         if old >> 1 >= graph.first_gate and old >> 1 not in aliases:
             if any(_are_equal(graph, old, new, gates) for gates in _WINDOWS):

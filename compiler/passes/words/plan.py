@@ -12,6 +12,8 @@ from reluc.passes.words.word import Chain, Equality, Limb, Run, Sum, Switch, Wor
 
 _LIMB_NEURONS = 7  # what a boundary costs: it tends to reappear in every word that this one reads
 _BIT_LEVEL_SAVING = 0.9  # what resubstitution leaves of the neurons that gates seem to need
+_CHAINED_GATE = 0.6  # neurons; neighbouring ANDs and ORs of a chain share one
+_REFRESHED_SUM, _REFRESHED_SWITCH = 0.5, 0.25  # about the shares of limbs that flattening gives a neuron
 _WIRES_A_GATE = 6  # about the mean of a mapped neuron
 _WIRES_A_DIGIT = 10  # of the two neurons that extract it, and of the remainder
 _SHORTEST_CHAIN = 10  # neurons of a carry chain that the mapper makes as shallow as a word
@@ -69,9 +71,9 @@ def _gate_neurons(word: Word) -> float:
     match word:
         case Sum():
             return word.gates
-        case Chain():  # a majority takes two neurons, and a run of ANDs and ORs shares them
+        case Chain():  # a majority takes two neurons
             columns = zip(word.columns, word.quorums, strict=True)
-            return sum(2 if 1 < quorum <= len(column) else 0.6 for column, quorum in columns)
+            return sum(2 if 1 < quorum <= len(column) else _CHAINED_GATE for column, quorum in columns)
         case Equality():
             return len(word.pairs) + 1
     assert isinstance(word, Switch)
@@ -79,7 +81,8 @@ def _gate_neurons(word: Word) -> float:
 
 
 class _Planner:
-    """Costs flow forwards, each word's shared among its readers. Decisions and limbs then flow backwards."""
+    """From the inputs up, it estimates what each word saves its readers. From the outputs down, it then decides on each
+    word and its limbs, knowing where the chosen readers cut it."""
 
     def __init__(self, words: Words, exposed: set[int], settings: Settings) -> None:
         self._words, self._prices = words, settings.prices
@@ -104,10 +107,10 @@ class _Planner:
             terms *= 1 + isinstance(word, Equality)
         elif isinstance(word, Sum):
             digits += sum((len(word.columns[limb.high - 1]) - 1).bit_length() for limb in limbs)
-            neurons = 0.5 * len(limbs)
+            neurons = _REFRESHED_SUM * len(limbs)
         else:
             assert isinstance(word, Switch)
-            neurons = (len(word.cubes) + 0.25) * len(limbs)
+            neurons = (len(word.cubes) + _REFRESHED_SWITCH) * len(limbs)
         weight_bits = SMALL_WEIGHT_BITS + limbs[-1].high / len(limbs) / 2
         return self._prices.of_part(neurons + 2 * digits, terms + 3 * neurons + _WIRES_A_DIGIT * digits, 0, weight_bits)
 

@@ -10,7 +10,7 @@ from reluc.passes.words.patterns import ABSENT, Adder, Patterns
 from reluc.passes.words.unwinding import Unwinder
 from reluc.passes.words.word import Step, Sum
 
-_FEWEST_ADDERS = 3
+_FEWEST_ADDERS = 3  # fewer are as cheap bit by bit
 
 
 def find_sums(graph: Gates, patterns: Patterns, references: References) -> list[Sum]:
@@ -27,7 +27,7 @@ def find_sums(graph: Gates, patterns: Patterns, references: References) -> list[
         if not all(references[node] and node not in references.detached for node in results):
             continue
         most_bits = len(graph.fanins)
-        while most_bits:
+        while True:
             mark = references.mark()
             tree = _Tree(graph, patterns, wrapping, references)
             tree.grow(start, most_bits)
@@ -37,7 +37,8 @@ def find_sums(graph: Gates, patterns: Patterns, references: References) -> list[
                 sums.append(word)
                 break
             references.undo(mark)
-            most_bits *= 2 < most_bits < len(tree.bits)
+            if not 2 < most_bits < len(tree.bits):  # else the tree is grown again, with only its independent bits
+                break
     return sums
 
 

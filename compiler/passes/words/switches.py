@@ -13,10 +13,14 @@ from reluc.passes.words.gates import Gates
 from reluc.passes.words.patterns import Patterns
 from reluc.passes.words.word import Cube, Switch, Term, Word, Words, stretches
 
-_FEWEST_BITS = 3
-_MOST_BRANCHES = 32
-_LONGEST_CUBE = 6
-_SELECT_LEAVES = 8
+_FEWEST_BITS = 3  # a narrower word saves nothing once its bits are extracted
+_MOST_BRANCHES = 32  # every pair of them is tested for exclusion
+_LONGEST_CUBE = 6  # enough to decode that many branches, with an enable
+_SELECT_LEAVES = 8  # exclusion is tested on every value of them
+_FEW_TERMS = 6  # below this, two factors of each term are tried as its data, in every combination
+# A gate counts as part of a term if it has so few readers, and reads a select that has so many times more.
+_FEW_READERS = 4
+_SELECT_RATIO = 8
 
 Selects = tuple[Cube, ...]
 
@@ -59,7 +63,7 @@ class SwitchFinder:
         for node in range(len(graph.fanins) - 1, graph.first_gate - 1, -1):
             if node not in live or node in places:
                 continue
-            # Alone, a row of XORs is better left to the parities.
+            # Alone, a row of XORs is better left to the pass `xors`.
             if node in self._patterns.xors or not (readings := self._read(node)):
                 live.update(literal >> 1 for literal in self._patterns.xors.get(node, graph.fanins[node]))
                 continue
@@ -179,7 +183,7 @@ class SwitchFinder:
             if opens and gated:
                 busiest = max(fanouts[reads[0] >> 1], fanouts[reads[1] >> 1])
                 opens = top >> 1 not in self._patterns.muxes and (
-                    readers == 1 or (readers < 4 and busiest > 8 * readers)
+                    readers == 1 or (readers < _FEW_READERS and busiest > _SELECT_RATIO * readers)
                 )
             elif opens:
                 opens = readers == 1
@@ -200,7 +204,9 @@ class SwitchFinder:
             if not term & 1 or term >> 1 < graph.first_gate:
                 return []
             factors = sorted(self._factors(term, _LONGEST_CUBE, gated=True), key=lambda factor: fanouts[factor >> 1])
-            splits = [(tuple(sorted(set(factors) - {data})), data) for data in factors[: 2 if len(terms) < 6 else 1]]
+            splits = [
+                (tuple(sorted(set(factors) - {data})), data) for data in factors[: 2 if len(terms) < _FEW_TERMS else 1]
+            ]
             options.append(
                 [(cube, data) for cube, data in splits if cube and self._popularity((cube,))[0] >= _FEWEST_BITS]
             )
@@ -219,17 +225,17 @@ class SwitchFinder:
             graph = self._graph
             literals = sorted({literal for cube in selects for literal in cube})
             nodes = sorted({literal >> 1 for literal in literals})
-            if len(nodes) <= _MOST_BRANCHES and _disjoint(selects, graph.samples):
+            if len(nodes) <= _MOST_BRANCHES and _disjoint(selects, graph.samples) is not None:
                 for leaves in (nodes, sorted(graph.cut(nodes, _SELECT_LEAVES, 2 * _SELECT_LEAVES).tolist())):
                     if len(leaves) <= _SELECT_LEAVES:
                         tables = dict(zip(literals, graph.truth_tables(literals, leaves), strict=True))
-                        if covered := _disjoint(selects, tables):
-                            self._proofs[selects] = leaves, covered[0].bit_count() == 1 << len(leaves)
+                        if (covered := _disjoint(selects, tables)) is not None:
+                            self._proofs[selects] = leaves, covered.bit_count() == 1 << len(leaves)
                             break
         return self._proofs[selects]
 
 
-def _disjoint(selects: Selects, values: list[int] | dict[int, int]) -> tuple[int] | None:
+def _disjoint(selects: Selects, values: list[int] | dict[int, int]) -> int | None:
     """The cases in which some cube holds, unless two do in one case."""
     cases = [reduce(and_, (values[literal] for literal in cube)) for cube in selects]
-    return None if any(one & other for one, other in combinations(cases, 2)) else (reduce(or_, cases),)
+    return None if any(one & other for one, other in combinations(cases, 2)) else reduce(or_, cases)

@@ -13,9 +13,11 @@ from reluc.passes.words.patterns import Patterns
 from reluc.passes.words.relations import Relations
 from reluc.passes.words.word import Step, Sum
 
-_PATIENCE = 24  # terms with no relation, beyond one for every eight that had one
+_MOST_FAILURES = 24  # terms with no relation, after which unwinding stops
+_STEPS_A_FAILURE = 8  # each so many relations allow one failure more
 _GATES_A_TERM = 2  # what one more term must save
-_NEURONS_A_GATE = 0.25
+_LEAST_SAVING = 8  # gates; less does not repay the windows in the proof
+_NEURONS_A_GATE = 0.25  # in a blurred adder, once it is mapped and resubstituted
 
 
 class Unwinder:
@@ -29,7 +31,7 @@ class Unwinder:
     def deepen(self, word: Sum) -> None:
         """Unwind the word's terms as far as saves the most gates."""
         references, ends = self._references, self._relations.ends
-        # These are spoken for by the word's own steps.
+        # The word's own steps replace these gates, so no other window may pass through them.
         claimed = {step.node for step in word.steps}.union(literal >> 1 for literal in word.bits)
         self._relations.bar(list(claimed))
         modulus = 1 << len(word.bits)
@@ -42,12 +44,12 @@ class Unwinder:
         for literal, _ in word.operands()[0]:
             references.change(literal >> 1, -1)
         first_terms, first_gates = terms.copy(), references.live
-        best = (_GATES_A_TERM * len(terms.weights) + first_gates - 8, 0, start)
+        best = (_GATES_A_TERM * len(terms.weights) + first_gates - _LEAST_SAVING, 0, start)
         waiting = [-node for node in terms.weights]
         heapify(waiting)
         steps: list[Step] = []
         failures, last = 0, 0
-        while waiting and failures < _PATIENCE + len(steps) // 8:
+        while waiting and failures < _MOST_FAILURES + len(steps) // _STEPS_A_FAILURE:
             node, previous = -heappop(waiting), last
             last = node
             if node == previous or node not in terms.weights or node >= len(ends) or ends[node]:
