@@ -45,7 +45,7 @@ def figures(circuits: Path, networks: Path) -> dict[str, Figure]:
         "machine": Figure(["sizes.py", "machine"]),
         "thorough": Figure(["suite.py", circuits, "--runs=-O3,shallow", "--means-only"]),
         "mutations": Figure(["mutations.py", "--circuits", 100, "--mutants", 50], ["all"], is_long=True),
-        "random": Figure(["random_compiles.py", "--circuits", 20_000, "--first-seed", 20_000], is_long=True),
+        "random": Figure(["random_compiles.py", "--circuits", 20_000], is_long=True),
     }
 
 
