@@ -306,6 +306,7 @@ class RandomBehaviour:
             "u = '{s[1], s[0]};",
             f"case (d) inside [0:1]: s[0].high = {value()}; 2'b?0: s[1] = u[0]; endcase",
             "s[0].high = 2'(u == w);",
+            f"{{<<{rng.choice(['', '2', '4', '5'])}{{s}}}} = {{a, b, c, e}};",
         ]
         return f"""typedef struct packed {{ logic [1:0] high; logic signed [3:0] low; }} pair;
             pair {order} s; pair u {rng.choice(["[1:0]", "[0:1]"])}, w [2];
@@ -384,9 +385,7 @@ def disagreements(seeds, dialect):
 
 
 def _simulate(modules, vectors, dialect):
-    lines = [
-        f"module bench; reg clock = 0; reg [{INPUT_BITS}:0] x = 0; reg [{INPUT_BITS}:0] steps [0:{STEPS - 1}]; integer n;"
-    ]
+    lines = [f"module bench; reg clock = 0; reg [{INPUT_BITS}:0] x = 0, steps [0:{STEPS - 1}]; integer n;"]
     for module in modules:
         lines.append(f"wire [{module.width - 1}:0] y{module.name};")
         lines.append(
@@ -411,7 +410,7 @@ def _simulate(modules, vectors, dialect):
             "bench",
             "bench.sv",
         ]
-        build += ["--unroll-count", "1", "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0"]
+        build += ["-O0", "--unroll-count", "1", "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0"]
         commands = [build, ["obj_dir/Vbench"]]
     else:
         generation = "-g2005" if dialect == "verilog" else "-g2012"

@@ -72,6 +72,14 @@ class Branches(Expressions):
                 return self.write_guarded(self.design.and_(when, inner[0]), inner[1], unwritten)
         return choose(self.design, condition, if_true, if_false)
 
+    @property
+    def may_have_left(self) -> bool:
+        return any(exit_.taken for exit_ in self._exits)
+
+    def path(self) -> list[int]:
+        """Literals that are all 1 wherever the present statement is reached."""
+        return [make() for make in self.conditions] + [when ^ 1 for exit_ in self._exits for when, _ in exit_.taken]
+
     def until_exit(self, name: object, run: Run) -> bool:
         """Run something that `leave(name)` may end early."""
         self._exits.append(exit_ := _Exit(name, self.journal.mark(), len(self.conditions)))

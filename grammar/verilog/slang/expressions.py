@@ -11,6 +11,7 @@ from reluc.grammar.verilog.design import Design
 from reluc.grammar.verilog.operators import choose, extend, is_constant, nonzero, to_number
 from reluc.grammar.verilog.slang.front_end import FrontEnd, Node
 from reluc.grammar.verilog.slang.signals import Signals
+from reluc.grammar.verilog.slang.system_functions import SYSTEM_FUNCTIONS
 from reluc.grammar.verilog.slang.variables import Variable
 from reluc.grammar.verilog.syntax import walk
 from reluc.grammar.verilog.terms import Term, leaf, reduction, value_of
@@ -291,17 +292,9 @@ class Expressions(Signals):
         return [bit for at in reversed(range(0, len(bits), size)) for bit in bits[at : at + size]]
 
     def _call(self, call: Node) -> list[int]:
-        design, name = self.design, call.subroutineName if call.isSystemCall else ""
-        if name in ("$signed", "$unsigned"):
-            return self.value(call.arguments[0])
-        if name == "$isunknown":
-            return [design.unknown_among(self.value(call.arguments[0]))]
-        if name in ("$countones", "$onehot", "$onehot0"):
-            ones = operators.add(design, [[bit] for bit in self._two_state(self.value(call.arguments[0]))], 32)
-            test = "==" if name == "$onehot" else "<="
-            return (
-                ones if name == "$countones" else [operators.compare(design, test, ones, constant_word(1, 32), False)]
-            )
+        name, arguments = call.subroutineName if call.isSystemCall else "", call.arguments
+        if name in SYSTEM_FUNCTIONS and len(arguments) == 1 and (name[0] == "$" or "with" not in str(call.syntax)):
+            return SYSTEM_FUNCTIONS[name](self.design, self.value(arguments[0]), arguments[0].type)
         return self._folded(call) if name and not call.type.isVoid else self.call(call)
 
     def _view(self, expression: Node) -> list[int]:
@@ -371,12 +364,9 @@ class Expressions(Signals):
             variable = self.variable(target.symbol)
             return [Place(TRUE, variable, 0, 0, len(variable.bits))]
         if kind is ast.ConcatenationExpression or kind is ast.SimpleAssignmentPatternExpression:
-            found, start = [], 0
-            for part in reversed(target.operands if kind is ast.ConcatenationExpression else target.elements):
-                part = part.left if type(part) is ast.AssignmentExpression else part
-                found += [at._replace(low=at.low + start, high=at.high + start) for at in self.places(part)]
-                start += part.type.bitstreamWidth
-            return found
+            return self._joined_places(target.operands if kind is ast.ConcatenationExpression else target.elements)
+        if kind is ast.StreamingConcatenationExpression:
+            return self._joined_places([stream.operand for stream in target.streams])
         if kind is ast.ConversionExpression and target.operand.type.bitstreamWidth == target.type.bitstreamWidth:
             return self.places(target.operand)
         if kind is ast.MemberAccessExpression:
@@ -398,6 +388,14 @@ class Expressions(Signals):
             raise self.refusal("an assignment to this kind of expression")
         return self._within(self.places(target.value), offsets, target)
 
+    def _joined_places(self, parts: Sequence[Node]) -> list[Place]:
+        found, start = [], 0
+        for part in reversed(parts):
+            part = part.left if type(part) is ast.AssignmentExpression else part
+            found += [at._replace(low=at.low + start, high=at.high + start) for at in self.places(part)]
+            start += part.type.bitstreamWidth
+        return found
+
     def _within(self, outer: Sequence[Place], offsets: Sequence[tuple[int, int]], part: Node) -> list[Place]:
         width, found = part.type.bitstreamWidth, []
         self.design.spend(len(outer) * len(offsets))
@@ -412,8 +410,6 @@ class Expressions(Signals):
         """`given` is the value of the port or argument, where the assignment stands for a connection to one."""
         left = assignment.left
         value = self.right_side(assignment, lambda: self.value(left) if given is None else given)
-        if type(left) is ast.StreamingConcatenationExpression:
-            raise self.refusal("an assignment to a stream")
         if assignment.isNonBlocking and self.initialising:
             self._late_initial.append((self.places(left), value))
         else:
@@ -426,6 +422,9 @@ class Expressions(Signals):
         self._implicit.append(implicit)
         value = self.value(assignment.right)
         self._implicit.pop()
+        if type(stream := assignment.left) is ast.StreamingConcatenationExpression:  # undo what `_stream` does
+            value, size = value[-stream.bitstreamWidth :], stream.sliceSize or stream.bitstreamWidth
+            return [bit for end in range(len(value), 0, -size) for bit in value[max(0, end - size) : end]]
         return value
 
     def end_initial_blocks(self) -> None:

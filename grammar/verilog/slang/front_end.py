@@ -45,6 +45,7 @@ _NOT_TOLERATED = {
     "RedefinitionDifferentType",
     "UnknownSystemName",
 }
+_SETS_BODY_PARAMETER = {"AssignedToLocalBodyParam", "DefParamLocal", "TooManyParamAssignments"}
 _TOO_WIDE = {
     "ArrayDimTooLarge",
     "LiteralSizeTooLarge",
@@ -149,9 +150,37 @@ class FrontEnd:
         options.errorLimit = 0
         compilation = ast.Compilation(pyslang.Bag([options]))
         compilation.addSyntaxTree(tree)
-        for found in self._errors(compilation.getAllDiagnostics()):
-            raise self._explain(found)
+        errors = self._errors(compilation.getAllDiagnostics())
+        if any(_name(found) in _SETS_BODY_PARAMETER for found in errors) and self._dissolve_parameter_lists(tree):
+            return self._compile(self._parse(None))
+        if errors:
+            raise self._explain(errors[0])
         return compilation
+
+    def _dissolve_parameter_lists(self, tree: Node) -> bool:
+        """A module's `#(...)` makes the parameters in its body local, though most tools let an instance set them.
+
+        This moves those lists into the bodies, and says whether there were any.
+        """
+        members = tree.root.members if tree.root.kind == syntax.SyntaxKind.CompilationUnit else []
+        headers = [member.header for member in members if getattr(getattr(member, "header", None), "parameters", None)]
+        pieces = self._pieces.copy()
+        for header in headers:
+            piece, listed = self._piece_at(header.semi.location), header.parameters
+            line, text = self._pieces[piece]
+            declarations, keyword = [], "parameter"
+            for declaration in listed.declarations:
+                if isinstance(declaration, syntax.SyntaxNode):
+                    own = declaration.keyword.rawText
+                    declarations.append(f" {'' if own else keyword} {declaration} ;".replace("\n", " "))
+                    keyword = own or keyword
+            whole, old = (
+                self._text[part.sourceRange.start.offset : part.sourceRange.end.offset].decode()
+                for part in (header, listed)
+            )
+            new = whole.replace(old, "\n" * old.count("\n"), 1) + "".join(declarations)
+            self._pieces[piece] = ModuleText(line, text.replace(whole, new, 1))
+        return pieces != self._pieces
 
     def _errors(self, diagnostics: Node) -> list[Node]:
         """What is wrong inside a specify block does no harm, since it only describes delays."""

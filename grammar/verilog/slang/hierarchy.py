@@ -17,6 +17,8 @@ from reluc.grammar.verilog.syntax import GATES, SWITCH, THREE_STATE
 from reluc.ir.circuit import Circuit
 from reluc.ir.logic import FALSE, TRUE, Word
 
+MAX_RAM_BITS: Final = 1 << 21
+
 _INSTANCE_COST: Final = 32  # counted against the limit on the bits of a design
 
 _Direction, _Kind = ast.ArgumentDirection, ast.SymbolKind
@@ -49,6 +51,7 @@ class Hierarchy(Processes):
             self._collect(scope)
         for instance in (top, *others):
             self._collect(instance.body)
+        self._check_memories()
         self._initialise()
         for port, outer in self._joined_nets:
             self._join(port, outer)
@@ -95,6 +98,15 @@ class Hierarchy(Processes):
                 self.go_to(member.location)
                 raise self.refusal('"alias"', "alias")
 
+    def _check_memories(self) -> None:
+        """Before any is built or filled."""
+        arrays = [member for member in self._members if member.kind == _Kind.Variable and member.type.isUnpackedArray]
+        if sum(array.type.bitstreamWidth for array in arrays) > MAX_RAM_BITS:
+            written = {array: array.type.bitstreamWidth for array in arrays if self.assigned.get(array)}
+            if sum(written.values()) > MAX_RAM_BITS:
+                self.go_to(max(written, key=written.__getitem__).location)
+                raise self.design.limit_error(f"the memories that are written hold more than {MAX_RAM_BITS:,} bits")
+
     def _initialise(self) -> None:
         """Run time 0: the values in declarations, and then the initial blocks."""
         self.initialising, self.is_combinational = True, False
@@ -120,7 +132,7 @@ class Hierarchy(Processes):
 
     def _nets(self, target: Node) -> list[int]:
         """The nets that a continuous driver names. A bit outside its range is a net that nothing reads."""
-        nets = [FALSE] * target.type.bitstreamWidth
+        nets = [FALSE] * (target.type.bitstreamWidth or target.bitstreamWidth)
         for condition, variable, offset, low, high in self.places(target):
             if condition != TRUE:
                 raise self.design.error("the index of a driven net must be constant")
@@ -169,7 +181,11 @@ class Hierarchy(Processes):
             self._net(member)
         elif kind is ast.ContinuousAssignSymbol:
             self._refuse_high_impedance(member)
-            self._continuous(self._nets(member.assignment.left), member.assignment.right)
+            assignment = member.assignment
+            if type(assignment.left) is ast.StreamingConcatenationExpression:
+                self._drive_nets(self._nets(assignment.left), self.right_side(assignment, list))
+            else:
+                self._continuous(self._nets(assignment.left), assignment.right)
         elif kind is ast.PrimitiveInstanceSymbol:
             self._refuse_high_impedance(member)
             self._gate(member)

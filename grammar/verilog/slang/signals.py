@@ -19,7 +19,6 @@ from reluc.ir.folding import constant_word
 from reluc.ir.logic import FALSE, Word
 
 MAX_ROM_BITS: Final = 1 << 25
-MAX_RAM_BITS: Final = 1 << 21
 TRI_STATE: Final = "z is a tri-state value, which is not a boolean function"
 
 _ESCAPED = re.compile(r"\\(\S+) ")
@@ -96,8 +95,6 @@ class Signals:
             if type_.isIntegral:
                 design.nets.update(zip(self._bit_labels(symbol), start.bits, strict=True))
         else:
-            if type_.bitstreamWidth > MAX_RAM_BITS:
-                raise design.limit_error(f'the memory "{symbol.name}" holds more than {MAX_RAM_BITS:,} bits')
             design.spend(NET_COST * type_.bitstreamWidth)
             labels = self._bit_labels(symbol)
             nets = design.new_nets(labels)
@@ -175,11 +172,15 @@ class Signals:
             if type(target) is ast.ConcatenationExpression:
                 for part in target.operands:
                     note(part)
+            elif type(target) is ast.StreamingConcatenationExpression:
+                for stream in target.streams:
+                    note(stream.operand)
             elif isinstance(target, ast.AssignmentPatternExpressionBase):
                 for part in target.elements:
                     note(part)
             elif (symbol := _root(target)) is not None:
-                found[getattr(symbol, "internalSymbol", symbol)] = in_statement
+                symbol = getattr(symbol, "internalSymbol", symbol)
+                found[symbol] = in_statement or found.get(symbol, False)
 
         def body(block: Node) -> ast.VisitAction:
             nonlocal in_statement

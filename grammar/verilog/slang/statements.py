@@ -13,10 +13,11 @@ from reluc.grammar.verilog.slang.branches import Branches, Run
 from reluc.grammar.verilog.slang.cases import dont_cares, run_case
 from reluc.grammar.verilog.slang.front_end import MAX_STEPS, FrontEnd, Node
 from reluc.grammar.verilog.slang.memory_files import find_memory_file, memory_words
+from reluc.grammar.verilog.slang.variables import Patch
 from reluc.ir.folding import constant_word
 from reluc.ir.logic import FALSE, TRUE
 
-MAX_OPEN_ROUNDS: Final = 4096  # of a loop whose end depends on signals
+MAX_OPEN_ROUNDS: Final = 1024  # of a loop whose end depends on signals
 MAX_CALL_DEPTH: Final = 1000
 
 _CLAIMS_FULL = (ast.UniquePriorityCheck.Unique, ast.UniquePriorityCheck.Priority)
@@ -115,27 +116,32 @@ class Statements(Branches):
         self.locals[symbol] = self.journal.local(bits)
 
     def _loop(self, loop: Node) -> bool:
-        design, line, body = self.design, self.design.program_line, loop.body
-        solver, image, so_far = None, dict[int, int](), list[int]()
+        """Unroll it until its condition is 0, or until no input can keep it going."""
+        design, line, body, mark = self.design, self.design.program_line, loop.body, self.journal.mark()
+        is_counted = type(loop) in (ast.RepeatLoopStatement, ast.ForeachLoopStatement)
+        is_bounded = is_counted or (type(loop) is ast.ForLoopStatement and loop.stopExpr is not None)
+        solver, image, open_rounds, constants = None, dict[int, int](), 0, None
         work_left, nodes = design.work_left, len(design.ops)
-        for goes_on in self._rounds(loop):
+        for done, goes_on in enumerate(self._rounds(loop)):
             design.go_to(line)
             [condition] = design.two_state([goes_on])
-            if condition > TRUE:
+            if condition == FALSE:
+                break
+            if condition > TRUE or (not is_bounded and self.may_have_left):
                 from reluc.grammar.verilog.slang.solver import Solver
 
                 solver = solver or Solver(design)
-                around = [] if so_far else [make() for make in self.conditions]
-                so_far += [solver.copy(literal, image) for literal in (*around, condition)]
-                if not solver.may_hold(so_far):
+                if not solver.may_hold([solver.copy(literal, image) for literal in (*self.path(), condition)]):
                     break
-                if len(so_far) > MAX_OPEN_ROUNDS:
-                    raise design.limit_error(
-                        f"this loop ends on a signal, and may run more than {MAX_OPEN_ROUNDS:,} times"
-                    )
-                self.leave(_BREAK, condition ^ 1)
-            elif condition == FALSE:
-                break
+                if (open_rounds := open_rounds + 1) > MAX_OPEN_ROUNDS:
+                    raise design.limit_error(f"this loop ends on a signal, and may run over {MAX_OPEN_ROUNDS:,} times")
+                if condition > TRUE:
+                    self.leave(_BREAK, condition ^ 1)
+            elif not is_counted and done >= MAX_OPEN_ROUNDS and done.bit_count() == 1:
+                # A counter that sticks or wraps is the same after twice as many rounds.
+                earlier, constants = constants, _constants_in(self.journal.changes(mark))
+                if constants == earlier:
+                    raise design.error("this loop never ends; is its counter too narrow?")
             self._steps += 1
             if self._steps > MAX_STEPS:
                 raise design.limit_error(f"loops run more than {MAX_STEPS:,} times")
@@ -241,6 +247,10 @@ class Statements(Branches):
         for address, bits in memory_words(design, source, digit_bits, width, bus_indices(last, first)):
             bits = bits if element.isFourState else design.two_state(bits)
             self.journal.write(variable, offset + abs(address - declared.right) * width, bits)
+
+
+def _constants_in(patch: Patch) -> Patch:
+    return {variable: [part for part in parts if operators.is_constant(part[1])] for variable, parts in patch.items()}
 
 
 def _assigns(statement: Node) -> bool:
