@@ -6,6 +6,7 @@ are compared with Icarus. "system" uses the rest of SystemVerilog and keeps clea
 
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -203,11 +204,11 @@ class RandomBehaviour:
         if kind < 0.72:
             keyword = rng.choice(["case", "case", "casez", "casex"])
             digits = "0011" + {"case": "", "casez": "?", "casex": "?x"}[keyword]
-            width = rng.randint(1, 3)
+            width, may_vary = rng.randint(1, 3), self.has_x or keyword == "case"  # Verilator has no varying patterns
 
             def label():
                 pattern = f"{width}'b{''.join(rng.choices(digits, k=width))}"
-                return rng.choice([pattern] * 6 + [str(rng.randrange(4)), self._expression(0)])
+                return rng.choice([pattern] * 6 + [str(rng.randrange(4))] + [self._expression(0)] * may_vary)
 
             arms = [
                 f"{', '.join(label() for _ in range(rng.choice([1, 1, 2])))}: {block()}"
@@ -368,6 +369,15 @@ def _input_bits():
         ("d", 1),
         ("e", 0),
     ]
+
+
+def is_installed(dialect):
+    """Icarus before version 13 lacks break and continue."""
+    program, flag, wanted = ("verilator", "--version", 5) if dialect == "system" else ("iverilog", "-V", 13)
+    if not shutil.which(program):
+        return False
+    printed = subprocess.run([program, flag], capture_output=True, text=True, check=False).stdout
+    return int(re.search(r"\d+", printed)[0]) >= wanted
 
 
 def disagreements(seeds, dialect):

@@ -1,11 +1,25 @@
 """Behavioural Verilog, SystemVerilog and Liberty cells."""
 
+import subprocess
+
 import numpy as np
 import pytest
 from helpers import EXAMPLES, all_vectors, needs_program
-from verilog_tools import X, icarus, mixed_vectors, read_text, run_steps, three_valued, wrong_outputs
+from random_behaviour import disagreements, is_installed
+from verilog_tools import (
+    X,
+    both_routes,
+    icarus,
+    mixed_vectors,
+    needs_pyosys,
+    read_text,
+    run_steps,
+    three_valued,
+    wrong_outputs,
+)
 
 from reluc.grammar.formats import read
+from reluc.grammar.verilog.vendors import VENDORS
 from reluc.ir.circuit import CellKind
 from reluc.ir.errors import RelucError
 from reluc.ir.simulate import evaluate
@@ -155,3 +169,159 @@ def test_the_example_at_another_size():
     circuit = read(EXAMPLES / "priority_encoder.v", parameters={"N": 5})
     positions = evaluate(circuit, all_vectors(5))[:, :3] @ [1, 2, 4]
     assert positions.tolist() == [max(0, value.bit_length() - 1) for value in range(32)]
+
+
+def table(text, suffix=".sv", **options):
+    """The outputs as a number, for each value of the inputs; None where a bit is a don't-care."""
+    circuit = read_text(text, suffix, **options)
+    rows = three_valued(circuit, all_vectors(circuit.input_count))
+    return [None if X in row else int(row @ (1 << np.arange(len(row)))) for row in rows]
+
+
+@pytest.mark.parametrize("dialect", ["verilog", "two-state", "system"])
+def test_random_statements_agree_with_a_simulator(dialect):
+    if not is_installed(dialect):
+        pytest.skip("needs Icarus Verilog 13, or Verilator 5")
+    assert [f"{how}\n{module.text}" for module, how in disagreements(range(12), dialect)] == []
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("always @* case (a) // synopsys full_case\n 0: y = 1; 2: y = 3; endcase", [1, None, 3, None]),
+        ("always @* begin y = 2; (* full_case *) case (a) 0: y = 1; endcase end", [1, 2, 2, 2]),
+        ("always @* (* parallel_case, full_case *) case (1'b1) a[0]: y = 1; a[1]: y = 2; endcase", [None, 1, 2, 1]),
+        ("always_comb unique if (a[0]) y = 1; else if (a[1]) y = 2;", [None, 1, 2, 1]),
+        ("always @* if (a[0]) y = 1; else if (!a[0]) y = 2;", [2, 1, 2, 1]),
+        ("logic t; always @* begin y = 0; if (a[0]) t = a[1]; if (a == 3) y = t; end", [0, 0, 0, 1]),
+        ("always @* begin y <= 0; if (a[0]) y <= a; end", [0, 1, 0, 3]),
+        ("int t; always @* begin t = 6 / a; y = ~t; end", [15, 9, 12, 13]),
+        ("always @* if ((2'd2 / a) * 4 < 100) y = 1; else y = 2;", [2, 1, 1, 1]),
+        ("always @* case (2'd2 / a) 0: y = 1; 1, 2, 3: y = 2; default: y = 3; endcase", [3, 2, 2, 1]),
+        ("assign y = (2'd2 / a) === 2'bx;", [1, 0, 0, 0]),
+        (
+            "logic [1:0] x; always @* begin x = a; y = 0; forever begin if (!x) break; x &= x - 1; y++; end end",
+            [0, 1, 1, 2],
+        ),
+        (
+            "function automatic [3:0] f(input [1:0] v); f = v ? v[0] + f(v >> 1) : 0; endfunction assign y = f(a);",
+            [0, 1, 1, 2],
+        ),
+        ("reg [3:0] r [4]; initial foreach (r[i]) r[i] = $rtoi($sqrt(i * 9.0)); always @(a) y = r[a];", [0, 3, 4, 5]),
+        ("assign {<<{y}} = {2'b0, a};", [0, 8, 4, 12]),
+        ("logic [3:0] t [2]; assign t = '{a, 5}, y = t.sum();", [5, 6, 7, 8]),
+        ("typedef enum bit [1:0] {P, Q, R, S} e; e v; assign v = e'(a), y = v.next();", [1, 2, 3, 0]),
+        ("assign y = $clog2(a);", [0, 0, 1, 2]),
+        ("tri1 t; assign t = a[0] ? a[1] : 1'bz, y = t;", [1, 0, 1, 1]),
+        ("wire t = a[0] ? a[1] : 1'bz; notif0 (t, a[1], a[0]); assign y = t;", [1, 0, 0, 1]),
+        (
+            "s #(.B(3)) u(a, y); endmodule module s #(A = 1) (input [1:0] a, output [3:0] y); parameter B = 0; "
+            "assign y = a * B;",
+            [0, 3, 6, 9],
+        ),
+    ],
+)
+def test_a_simulators_answer(body, expected):
+    assert table(f"module m(input [1:0] a, output logic [3:0] y); {body} endmodule") == expected
+
+
+@both_routes
+def test_an_unknown_condition_takes_the_else_branch(suffix):
+    text = """module m(input clock, input [1:0] i, output reg q); wire [1:0] d = 0;
+        always @(posedge clock) if (!d[i]) q <= 1; else q <= 0; endmodule"""
+    assert [row >> 1 for row in table(text, suffix)[:4]] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "always @* y = a > b ? a : b;",
+        "always @* if (a > b) y = a; else y = b;",
+        "always @* begin y = b; if (a > b) y = a; end",
+        "always @* case (a > b) 1: y = a; 0: y = b; endcase",
+        "function automatic [7:0] f(); if (a > b) return a; return b; endfunction assign y = f();",
+    ],
+)
+def test_a_maximum_is_the_same_cells_however_it_is_spelt(body):
+    circuit = read_text(f"module m(input signed [7:0] a, b, output logic signed [7:0] y); {body} endmodule", ".sv")
+    assert [cell.word_widths for cell in circuit.cells.values()] == [(8, 8), (1, 8, 8)]
+    assert circuit.interface.signed_ports == {"a", "b", "y"}
+
+
+@both_routes
+def test_signed_state_is_marked(suffix):
+    text = """module m(input clock, output y); reg signed [3:0] s;
+        always @(posedge clock) s <= s - 1; assign y = ^s; endmodule"""
+    assert read_text(text, suffix).interface.signed_ports == {"s", "next(s)"}
+
+
+def rom_module(name, file="rom.hex"):
+    return f"""module {name}(input a, output [7:0] y); reg [7:0] r [0:1];
+        initial $readmemh("{file}", r); assign y = r[a]; endmodule"""
+
+
+def test_each_module_loads_the_rom_beside_it(tmp_path, monkeypatch):
+    for name, words in (("p", "\ufeff1 // one\r\n2"), ("q", "@1 0_4 /* */ @0 3")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "rom.hex").write_text(words)
+        (tmp_path / name / "rom.v").write_text(rom_module(name))
+    (tmp_path / "top.v").write_text("module top(input a, output [7:0] y, z); p u(a, y); q v(a, z); endmodule")
+    monkeypatch.chdir(tmp_path / "p")
+    rows = evaluate(read("../top.v", "rom.v", "../q/rom.v"), all_vectors(1))
+    assert (rows.reshape(2, 2, 8) @ (1 << np.arange(8))).tolist() == [[1, 3], [2, 4]]
+
+
+@pytest.mark.parametrize("word", ["2G", "11,22", "# note", "@7", "/* open"])
+def test_a_malformed_rom_is_cited(tmp_path, word):
+    (tmp_path / "rom.hex").write_text(f"00\n{word}\n")
+    with pytest.raises(RelucError, match=r"rom\.hex:2: "):
+        read_text(rom_module("m", tmp_path / "rom.hex"))
+
+
+def test_a_library_flip_flop_with_set_and_reset(tmp_path):
+    (tmp_path / "l.lib").write_text("""library(l) { cell("SR") { pg_pin(VDD) { pg_type: primary_power; }
+        ff("IQ", "IQN") { clocked_on: "CK"; next_state: "D"; clear: "RN'"; preset: "!SN";
+                          clear_preset_var1: L; clear_preset_var2: L; }
+        pin(CK, D, RN, SN) { direction: input; timing() { related_pin: "CK"; values("1, 2", \\\n "3"); } }
+        pin(Q) { direction: output; function: "IQ"; } pin(QN) { direction: output; function: "IQN"; } } }""")
+    text = """module m(input clock, d, rn, sn, output q, qn, inout VDD);
+        SR u(.CK(clock), .D(d), .RN(rn), .SN(sn), .Q(q), .QN(qn), .VDD(VDD)); TAP t(.VDD(VDD)); endmodule"""
+    circuit = read_text(text, liberty=[str(tmp_path / "l.lib")])
+    d, rn, sn, state = all_vectors(4).T
+    q, following = (rn & (1 - sn | value) for value in (state, d))
+    assert (evaluate(circuit, all_vectors(4)) == np.stack([q, sn & (1 - q), following], axis=1)).all()
+    assert read_text(text.replace("(sn)", "(1'b1)"), liberty=[str(tmp_path / "l.lib")]).interface.resets == (0,)
+
+
+@needs_pyosys
+def test_an_undefined_primitive_names_its_vendor():
+    with pytest.raises(RelucError, match="--cells xilinx"):
+        read_text("module m(input a, output y); LUT6 u(.I0(a), .O(y)); endmodule")
+
+
+@needs_pyosys
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_each_vendors_models_load(vendor):
+    assert table("module m(input a, output y); assign y = a; endmodule", ".v", cells=vendor) == [0, 1]
+
+
+@needs_pyosys
+@needs_program("yosys")
+@pytest.mark.parametrize("flow", ["proc", "synth -run :fine", "synth -flatten -lut 4"])
+def test_yosys_json(tmp_path, flow):
+    text = """module part(input clock, input signed [3:0] d, output reg signed [3:0] q = 1);
+        always @(posedge clock) if (d[0]) q <= d * q + d; endmodule
+        module m(input clock, input [3:0] a, output [0:3] s, output [4:1] z);
+        part u(clock, a, s); assign z = s[a[0] +: 2] + (s >> a[3:2]); endmodule"""
+    (tmp_path / "m.v").write_text(text)
+    subprocess.run(["yosys", "-q", "-p", f"hierarchy -top m; {flow}", "-o", "m.json", "m.v"], cwd=tmp_path, check=True)
+    circuit, source, vectors = read(tmp_path / "m.json"), read_text(text), mixed_vectors(4, 20)
+    assert circuit.interface.outputs[:8] == source.interface.outputs[:8]
+    assert run_steps(circuit, vectors) == run_steps(source, vectors)
+
+
+@pytest.mark.parametrize(("text", "cause"), [("{\n[", r"n\.json:2: this is not JSON"), ("[1]", "not a netlist")])
+def test_other_json_is_refused(tmp_path, text, cause):
+    (tmp_path / "n.json").write_text(text)
+    with pytest.raises(RelucError, match=cause):
+        read(tmp_path / "n.json")

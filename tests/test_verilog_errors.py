@@ -155,6 +155,7 @@ def test_short_sources_that_explode_are_refused(text):
         ("function f(a);\nbit n = 0; n ^= a; f = n; endfunction assign y = f(alpha);", "declare it automatic"),
         ('import "DPI-C" function int abs(int v);\nassign y = abs(bus);', "DPI"),
         ("\nreg [31:0] ram [0:1 << 20]; always @(posedge clock) ram[bus] <= 1; assign y = ram[bus];", "the limit"),
+        ("logic r; reg [3:0] i; assign y = r;\nalways @* for (i = 0; i < 16; i++) r = alpha;", "never ends"),
         ("\nwand w = alpha; assign y = w;", "tri-state"),
         ("\nreg rom [0:15]; assign y = rom[bus];", "never written"),
     ],

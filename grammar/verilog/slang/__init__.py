@@ -1,7 +1,8 @@
 """The slang route: slang parses, elaborates and types the source, and we run its tree on literals as a simulator would.
 
 `front_end` calls slang. `hierarchy` walks the instances, `processes` turns always blocks into logic and flip-flops,
-and `statements` and `expressions` run their bodies on the state in `variables`.
+and `statements` and `expressions` run their bodies on the state in `variables`. The classes of these steps form one
+chain, from `Signals` up to `Hierarchy`.
 """
 
 import atexit

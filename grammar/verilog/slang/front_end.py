@@ -170,7 +170,7 @@ class FrontEnd:
             line, text = self._pieces[piece]
             declarations, keyword = [], "parameter"
             for declaration in listed.declarations:
-                if isinstance(declaration, syntax.SyntaxNode):
+                if type(declaration) is not parsing.Token:  # the commas are among them
                     own = declaration.keyword.rawText
                     declarations.append(f" {'' if own else keyword} {declaration} ;".replace("\n", " "))
                     keyword = own or keyword
