@@ -129,7 +129,7 @@ def test_a_wide_gate_is_summed_early():
 @pytest.mark.parametrize("passes", ["table", "table(style=paper)", "interpolate"])
 def test_constructions_can_be_layered(passes):
     circuit = random_circuit(3, 6, 40, 3)
-    network = reluc.compile(circuit, passes=passes, layered=True, precision="exact")
+    network = reluc.compile(circuit, passes=passes, layered=True)
     assert network.stats.layered
     assert (network(all_vectors(6)) == evaluate(circuit, all_vectors(6))).all()
 

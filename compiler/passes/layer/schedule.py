@@ -19,7 +19,7 @@ from reluc.passes.layer.workload import Workload
 
 # Up to each depth: the price of a neuron, and that of the copy of a bit. The deeper the network, the longer bits wait,
 # and the more of them share a word. Tuned on the EPFL circuits.
-_PRICES = ((100, 4, 3), (160, 2, 1), (math.inf, 3, 1))
+_PRICES = ((12, 1, 1), (100, 4, 3), (160, 2, 1), (math.inf, 3, 1))
 
 
 class Schedule(NamedTuple):
