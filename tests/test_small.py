@@ -167,3 +167,5 @@ def test_bounds_with_integer_ports():
     maximum = reluc.trace(lambda a, b: reluc.maximum(a, b), a=8, b=reluc.signed(8))
     assert lower_bound(reluc.compile(maximum, 1, ports="integers")) == 1
     assert lower_bound(reluc.compile(reluc.trace(lambda a, b: a + b, a=8, b=8), 1, ports="integers")) == 0
+    digits = reluc.trace(lambda a: {"ones": a % 10, "tens": a // 10 % 10, "hundreds": a // 100}, a=8)
+    assert lower_bound(reluc.compile(digits, 1, ports="integers")) == 2  # the three add up to the input

@@ -21,7 +21,7 @@ from reluc.ir.network import Network
 
 _BUDGET = 1 << 29  # terms on one vector in the fast evaluator; some hundredths of a second
 _PORT_STEPS = 64  # making or reading one input or output, in the same unit
-_EXACT_STEPS = 1 << 10  # a term in unbounded numbers
+_EXACT_STEPS = 1 << 12  # a term in unbounded numbers
 _FAST_PRECISION = 60  # bits up to which the fast evaluator serves
 _PLAIN_BUDGET = 1 << 22  # terms on one vector that NumPy evaluates sooner than the fast evaluator loads
 _MOST_PLAIN_LAYERS = 1000  # each costs some calls
@@ -90,17 +90,21 @@ def _plain_outputs(network: Network, vectors: Array) -> Array | None:
 
 
 def _sampled_cubes(low: Array, high: Array, count: int) -> Array:
-    """[cubes, points, inputs]. Each input moves between two values along one of the cube's axes, or stays."""
-    generator, shape = np.random.default_rng(0), (count, len(low))
-    is_high = generator.random(shape) < np.resize(_DENSITIES, count)[:, None]
-    first, last = np.where(is_high, high, low), np.where(is_high, low, high)
-    if (high - low > 1).any():
-        first[::2], last[::2] = generator.integers(low, high, (2, *shape), endpoint=True)[:, ::2]
-    else:
-        first, last = first.astype(np.int8), last.astype(np.int8)
-    axes = generator.integers(0, np.resize([INPUTS, INPUTS, 4 * INPUTS], count)[:, None], shape)
-    moves = np.arange(1 << INPUTS, dtype=np.uint16)[:, None] >> axes.astype(np.uint16)[:, None] & 1
-    return np.where(moves, last[:, None], first[:, None])
+    """[cubes, points, inputs]. An input moves from end to end along one of the cube's axes, or stays. In every other
+    cube, a wide one takes a step along each axis instead."""
+    generator, shape = np.random.default_rng(0), (count, 1, len(low))
+    is_high = generator.random(shape) < np.resize(_DENSITIES, count)[:, None, None]
+    axes = generator.integers(0, np.resize([INPUTS, INPUTS, 4 * INPUTS], count)[:, None, None], shape)
+    ends = (np.arange(1 << INPUTS, dtype=np.uint16)[:, None] >> axes.astype(np.uint16) & 1).astype(np.uint8) ^ is_high
+    if not low.any() and (high == 1).all():
+        return ends
+    corners, wide = np.where(ends, high, low), np.flatnonzero(high - low >= INPUTS)
+    longest = (high - low)[wide] // INPUTS
+    for corner in corners[1::2]:
+        offsets = cube(INPUTS)[1:].T @ generator.integers(-longest, longest, (INPUTS, len(wide)), endpoint=True)
+        lowest, highest = low[wide] - offsets.min(axis=0), high[wide] - offsets.max(axis=0)
+        corner[:, wide] = offsets + generator.integers(lowest, highest, endpoint=True)
+    return corners
 
 
 def _rank(tables: Array) -> int:
