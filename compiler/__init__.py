@@ -17,6 +17,7 @@ _HOMES = {
     "draw": "backends.drawing",
     "family": "tools.families.recipes",
     "fit": "constructions.fitting",
+    "lower_bound": "constructions.lower_bound",
     "load": "api.model",
     "read": "api.reading",
     "verify": "proof.prover",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from reluc.backends.drawing import draw as draw
     from reluc.backends.drawing.graphs import to_networkx as to_networkx
     from reluc.constructions.fitting import fit as fit
+    from reluc.constructions.lower_bound import lower_bound as lower_bound
     from reluc.constructions.truth import truth_table as truth_table
     from reluc.flow.driver import compile as compile
     from reluc.ir.circuit import CellKind as CellKind

@@ -57,6 +57,7 @@ CALLS = {
     "family": lambda: (reluc.family, "parity", 3),
     "fit": lambda: (reluc.fit, [[0, 1], [1, 0]]),
     "load": lambda: (reluc.load, EXAMPLES.parent / "tests/released/clocked.json"),
+    "lower_bound": lambda: (reluc.lower_bound, network()),
     "read": lambda: (reluc.read, SOURCE),
     "verify": lambda: (reluc.verify, SOURCE, network()),
     "vnncomp": lambda: (reluc.vnncomp, "set", 0, [SOURCE]),

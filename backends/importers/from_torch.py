@@ -2,8 +2,6 @@
 function that is not affine or ReLU is met and refused."""
 
 from collections.abc import Callable
-from functools import partial
-from operator import itemgetter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -163,6 +161,14 @@ def _squeeze(x: Tensor, dim: int | None = None) -> Tensor:
     return rearranged(x, lambda array: array.squeeze(dim)) if dim is None or x.shape[dim] == 1 else x
 
 
+def _unsqueeze(x: Tensor, dim: int) -> Tensor:
+    return rearranged(x, lambda array: np.expand_dims(array, dim))
+
+
+def _getitem(x: Tensor, index: Any) -> Tensor:
+    return rearranged(x, lambda array: array[index])
+
+
 def _dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     if training and p:
         raise RelucError("the module is in training mode, where it is random; call eval() first")
@@ -198,9 +204,9 @@ _VIEWS: dict[str, Callable[..., Tensor]] = {
     "reshape": _reshape,
     "flatten": _flatten,
     "squeeze": _squeeze,
-    "unsqueeze": lambda x, dim: rearranged(x, partial(np.expand_dims, axis=dim)),
+    "unsqueeze": _unsqueeze,
     "transpose": _transpose,
-    "getitem": lambda x, index: rearranged(x, itemgetter(index)),
+    "getitem": _getitem,
     "dropout": _dropout,
     "to": _cast,
     "float": _cast,

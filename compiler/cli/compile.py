@@ -35,9 +35,14 @@ def command(
     from reluc.passes import find_pass
 
     steps: list[Step] = []
+
+    def observe(step: Step) -> None:
+        if step.name.partition("(")[0] == print_after:
+            steps.append(step)
+
     if print_after:
         find_pass(print_after)
-        options["observe"] = lambda step: step.name.partition("(")[0] == print_after and steps.append(step)
+        options["observe"] = observe
     model = compile(sources, **options)
     if print_after and not steps:
         raise RelucError(f'pass "{print_after}" did not run in this compile')

@@ -19,9 +19,9 @@ from reluc.passes.arithmetic import Arithmetic
 LEVELS = (
     "gadgets",
     "arithmetic,strash,rewrite(effort=0),map,resub(effort=0),absorb",
-    "arithmetic,strash,words,tables(gain=6),xors,rewrite(fewest=16),map,xors,resub,tables,absorb",
+    "arithmetic,strash,words,tables(gain=6),xors,rewrite(fewest=16),map,xors,resub,tables,absorb,small",
     "arithmetic,strash,words,tables(gain=6),xors,rewrite(effort=64),map,xors,resub(effort=24,walks=4),"
-    "tables(patience=100),absorb",
+    "tables(patience=100),absorb,small(inputs=6,effort=16,patience=8)",
 )
 
 _STEP = re.compile(r"\s*([\w-]+)\s*(?:\(([^()]*)\))?\s*(,|$)")
