@@ -132,8 +132,10 @@ class RandomBehaviour:
         if low < 0:  # Icarus moves the index to start at 0 in too few bits, unless it is an integer
             return rng.choice(["b + 0", "d + 0", "d - 1", "c - 2"])
         if self.has_x:
-            return rng.choice(["d", "c", "b", "e", "d + e", "d - 1", "e * 2", "a[d]", "d[c]", *self.counters * 3])
-        indices = ["d", "a[1:0]", "2'(d + e)", *(f"2'({counter})" for counter in self.counters)]
+            # Icarus misreads a constant select that sticks out of its vector, so the genvar is no index.
+            counters = [counter for counter in self.counters if counter != "k"]
+            return rng.choice(["d", "c", "b", "e", "d + e", "d - 1", "e * 2", "a[d]", "d[c]", *counters * 3])
+        indices = ["d", "a[1:0]", "2'(d + e)", *(f"2'($unsigned({counter}))" for counter in self.counters)]
         return f"{low} + {rng.choice(indices if high - low >= 3 else ['e'] if high > low else ['0'])}"
 
     def _reference(self, vector):
@@ -307,7 +309,7 @@ class RandomBehaviour:
             "u = '{s[1], s[0]};",
             f"case (d) inside [0:1]: s[0].high = {value()}; 2'b?0: s[1] = u[0]; endcase",
             "s[0].high = 2'(u == w);",
-            f"{{<<{rng.choice(['', '2', '4', '5'])}{{s}}}} = {{a, b, c, e}};",
+            f"{{<<{rng.choice(['', '2', '4'])}{{s}}}} = {{a, b, c, e}};",
         ]
         return f"""typedef struct packed {{ logic [1:0] high; logic signed [3:0] low; }} pair;
             pair {order} s; pair u {rng.choice(["[1:0]", "[0:1]"])}, w [2];

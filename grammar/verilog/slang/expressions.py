@@ -275,7 +275,9 @@ class Expressions(References):
         self._implicit.pop()
         if type(stream := assignment.left) is ast.StreamingConcatenationExpression:  # undo what `_stream` does
             value, size = value[-stream.bitstreamWidth :], stream.sliceSize or stream.bitstreamWidth
-            return [bit for end in range(len(value), 0, -size) for bit in value[max(0, end - size) : end]]
+            if len(value) % size:  # tools differ on which slice is the short one
+                raise self.refusal("an assignment to a stream whose slices do not divide its width")
+            return [bit for end in range(len(value), 0, -size) for bit in value[end - size : end]]
         return value
 
     def end_initial_blocks(self) -> None:

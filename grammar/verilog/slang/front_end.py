@@ -218,11 +218,11 @@ class FrontEnd:
             word = found.args[0]
             cause = f'the port "{word}" of the top module is an interface; wrap the module in one with plain ports'
         elif name == "InfinitelyRecursiveHierarchy":
-            module = max((own for own in program.modules.items() if own[1].line <= line), key=lambda own: own[1].line)
-            cause, line = f'module "{module[0]}" contains itself, or a module that does', module[1].line
+            line, module = max((own.line, module) for module, own in program.modules.items() if own.line <= line)
+            cause = f'module "{module}" contains itself, or a module that does'
         elif name == "RangeSelectReversed":
-            text = self._text[max(0, found.location.offset - 200) : found.location.offset]
-            word = "".join(re.findall(rf"({SIMPLE_NAME})[^\w[]*+\[[^[]*+$", text.decode(errors="ignore"))[-1:])
+            text = self._text[max(0, found.location.offset - 200) : found.location.offset].decode(errors="ignore")
+            word = "".join(re.findall(rf"({SIMPLE_NAME})[^\w[]*+\[[^[]*+$", text)[-1:])
             cause = f'[{found.args[0]}:{found.args[1]}] runs against "{word}", which is declared the other way round'
         elif name == "CannotIndexScalar":
             cause = "a single bit takes no index"

@@ -120,7 +120,8 @@ class Statements(Branches):
         design, line, body, mark = self.design, self.design.program_line, loop.body, self.journal.mark()
         is_counted = type(loop) in (ast.RepeatLoopStatement, ast.ForeachLoopStatement)
         is_bounded = is_counted or (type(loop) is ast.ForLoopStatement and loop.stopExpr is not None)
-        solver, image, open_rounds, constants = None, dict[int, int](), 0, None
+        solver, image, open_rounds = None, dict[int, int](), 0
+        constants: Patch | None = None
         work_left, nodes = design.work_left, len(design.ops)
         for done, goes_on in enumerate(self._rounds(loop)):
             design.go_to(line)
