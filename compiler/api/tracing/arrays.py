@@ -9,8 +9,8 @@ import numpy as np
 
 from reluc.api.tracing import operations
 from reluc.api.tracing.helpers import maximum, minimum, where
-from reluc.api.tracing.record import refusal
-from reluc.api.tracing.values import Number, Traced, as_number, bounds
+from reluc.api.tracing.record import note_numpy, refusal
+from reluc.api.tracing.values import AnyBool, Number, Traced, as_number, bounds, is_bool
 
 _TESTS: dict[Any, Any] = {
     np.less: operator.lt,
@@ -25,14 +25,14 @@ _TESTS: dict[Any, Any] = {
     np.logical_xor: lambda a, b: _truth(a) ^ _truth(b),
 }
 _BRANCHING: dict[Any, Any] = {
-    np.maximum: maximum,
-    np.minimum: minimum,
+    np.maximum: lambda a, b: _keeping_truth(maximum(a, b), a, b),
+    np.minimum: lambda a, b: _keeping_truth(minimum(a, b), a, b),
     np.sign: lambda a: (a > 0) - (a < 0),
     np.bitwise_count: lambda a: a.bit_count(),
 }
 
 
-class _Truth(Traced):
+class _Truth(AnyBool):
     """A traced `numpy.bool`: ~ is NOT, and between two of them + is OR."""
 
     __slots__ = ()
@@ -40,13 +40,15 @@ class _Truth(Traced):
     def __invert__(self) -> Any:
         return _as_truth(self ^ 1)
 
-    def __pos__(self) -> Any:
-        return Traced(self.record, operations.guard, (self, 0), 0, 1)
+    def __sub__(self, other: Any) -> Any:
+        if is_bool(other):
+            raise refusal("NumPy does not subtract truth values; use ^, or convert one with astype(int)")
+        return +self - other
 
 
 def _logical(name: str, function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def method(self: _Truth, other: Any) -> Any:
-        if isinstance(other, _Truth | bool | np.bool_):
+        if is_bool(other):
             return _as_truth(function(+self, _plain(other)))
         return getattr(Traced, name)(self, other)
 
@@ -70,7 +72,12 @@ def _truth(value: Number) -> Number:
 
 
 def _as_truth(bit: Any) -> Any:
-    return _Truth(bit.record, operations.guard, (bit, 0), 0, 1) if isinstance(bit, Traced) else np.bool_(bit)
+    return _Truth(bit.record, operations.guard, (+bit, 0), 0, 1) if isinstance(bit, Traced) else np.bool_(bit)
+
+
+def _keeping_truth(chosen: Any, a: Any, b: Any) -> Any:
+    """A choice between two truth values is one too."""
+    return _as_truth(chosen) if is_bool(a) and is_bool(b) else chosen
 
 
 def _plain(value: Any) -> Any:
@@ -87,6 +94,8 @@ class TracedArray(np.ndarray):
         return _apply_function(function, arguments, keywords)
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+        if np.dtype(dtype) == np.bool_:
+            return self != 0
         if np.dtype(dtype) not in (np.int64, object):
             raise refusal(f"traced values are unbounded, and cannot become {np.dtype(dtype)}; wrap them with &")
         return _traced(np.frompyfunc(_plain, 1, 1)(_bare(self)))
@@ -107,6 +116,7 @@ for _hook in ("__array_ufunc__", "__array_function__"):  # a lone traced value m
 
 
 def _apply_ufunc(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+    note_numpy()
     operands = [_bare(value) for value in inputs]
     outputs = keywords.pop("out", ())
     if any(output.dtype != object for output in outputs):
@@ -114,7 +124,7 @@ def _apply_ufunc(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
     if method == "at":
         operands[1] = inputs[1]
     elif method != "__call__" or ufunc.signature:  # sums count truth values, as NumPy's do
-        if ufunc.signature and all(isinstance(next(one.flat, 0), _Truth | bool | np.bool_) for one in operands):
+        if ufunc.signature and all(is_bool(next(one.flat, 0)) for one in operands):
             raise refusal("a product of two arrays of truth values is ambiguous; convert one with astype(int)")
         if ufunc is np.add or ufunc.signature:
             operands = [np.asarray(np.frompyfunc(_plain, 1, 1)(operand), object) for operand in operands]
@@ -132,6 +142,7 @@ def _apply_ufunc(ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
 
 
 def _apply_function(function: Any, arguments: Any, keywords: Any) -> Any:
+    note_numpy()
     if function in _FUNCTIONS:
         return _FUNCTIONS[function](*arguments, **keywords)
     return _traced(function._implementation(*arguments, **keywords))
@@ -151,7 +162,14 @@ def _traced(result: Any) -> Any:
 def _where(condition: Any, *choices: Any) -> Any:
     if len(choices) != 2:
         raise refusal("the places where a traced condition holds are not known; give where() its two choices")
-    return where(condition, *(np.asarray(one, object) if isinstance(one, list | tuple) else one for one in choices))
+    chosen = np.frompyfunc(lambda test, a, b: _keeping_truth(where(test, a, b), a, b), 3, 1)
+    return _traced(chosen(*map(_bare, (condition, *choices))))
+
+
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = _where(condition, choice, default)
+    return default
 
 
 def _clip(values: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
@@ -177,6 +195,7 @@ def _place_of(extreme: Callable[..., Any], values: Any, axis: int | None = None)
 
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
+    np.select: _select,
     np.clip: _clip,
     np.argmax: partial(_place_of, maximum),
     np.argmin: partial(_place_of, minimum),

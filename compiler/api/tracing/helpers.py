@@ -9,7 +9,7 @@ import numpy as np
 
 from reluc.api.tracing import operations
 from reluc.api.tracing.record import current, may_raise, refusal
-from reluc.api.tracing.values import Number, Traced, as_number, bounds, choose, guarded, recorded
+from reluc.api.tracing.values import Number, Traced, as_bool, as_number, bounds, choose, guarded, is_bool, recorded
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -21,7 +21,8 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     if not isinstance(condition, Traced):
         return if_true if _number(condition) else if_false
     if not isinstance(if_true, list | tuple | dict):
-        return choose(condition, _number(if_true), _number(if_false))
+        chosen = choose(+condition, _number(if_true), _number(if_false))
+        return as_bool(chosen) if condition.record.meets_numpy and is_bool(if_true) and is_bool(if_false) else chosen
     if not isinstance(if_false, list | tuple | dict) or _keys(if_true) != _keys(if_false):
         raise refusal("the two choices of where() differ in shape")
     if isinstance(if_true, dict):

@@ -22,9 +22,15 @@ class Record:
     names: dict[str, Any] = field(default_factory=dict)  # of inner values
     refusal: RelucError | None = None  # the first, kept in case the function catches it
     notes: set[str] = field(default_factory=set)
+    meets_numpy: bool = False  # from then on, a comparison of plain numbers may give a numpy.bool
 
 
 current: ContextVar[Record | None] = ContextVar("record", default=None)
+
+
+def note_numpy() -> None:
+    if record := current.get():
+        record.meets_numpy = True
 
 
 def users_frame(skipped: int = 1) -> FrameType:

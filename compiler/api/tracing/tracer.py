@@ -18,7 +18,7 @@ from reluc.api.tracing.arrays import TracedArray
 from reluc.api.tracing.emission import Emitter, WordBuilder
 from reluc.api.tracing.helpers import leaves, member_name
 from reluc.api.tracing.operations import MAX_WIDTH, width_of
-from reluc.api.tracing.record import Record, current, explained
+from reluc.api.tracing.record import Record, current, explained, note_numpy
 from reluc.api.tracing.values import Number, Traced, as_number, bounds
 from reluc.api.tracing.widths import Signed, annotated_widths
 from reluc.grammar.source import MAX_PORT_BITS
@@ -135,6 +135,7 @@ def _argument(name: str, width: Any, number: Callable[[str, int, int], Any], dty
     if isinstance(width, list | tuple):
         return type(width)(member(key, inner) for key, inner in enumerate(width))
     if isinstance(width, np.ndarray):
+        note_numpy()
         array = np.array(_argument(name, width.tolist(), number, dtype), dtype).reshape(width.shape)
         return array.view(TracedArray) if isinstance(next(array.flat, 0), Traced) else array
     bits = as_number(width.bits if isinstance(width, Signed) else width)

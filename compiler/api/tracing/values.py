@@ -10,7 +10,7 @@ import numpy as np
 
 from reluc.api.tracing import operations
 from reluc.api.tracing.operations import MAX_WIDTH, width_of
-from reluc.api.tracing.record import Record, current, is_printing, may_raise, refusal, users_frame
+from reluc.api.tracing.record import Record, current, is_printing, may_raise, note_numpy, refusal, users_frame
 from reluc.ir.errors import LimitError
 
 type Number = Any  # a Traced or a plain int, which take the same operators
@@ -30,6 +30,10 @@ _NO_INT = (
     "and give an array that takes traced values dtype=object"
 )
 _NO_FLOAT = "only whole numbers can be traced; use // for /, and scale fractions to integers"
+_NO_BOOL = (
+    "Python's and NumPy's truth values differ under this operator (for NumPy, + is OR and ~ is NOT); "
+    "use | for OR, == 0 for NOT, and sum() or 1 * (a < b) to count"
+)
 _NO_TEXT = "a traced value has no digits to write; use shifts, masks and bit_count()"
 
 
@@ -226,6 +230,8 @@ def _binary(function: Callable[[Number, Number], Any], reflected: bool = False) 
                 if isinstance(other, AnyNumber):
                     raise refusal(_NO_FLOAT)
                 return NotImplemented
+            if isinstance(other, np.generic):
+                note_numpy()
             other = number
         if type(self) is not Traced:
             self = +self
@@ -236,6 +242,24 @@ def _binary(function: Callable[[Number, Number], Any], reflected: bool = False) 
 
 def _both(function: Callable[[Number, Number], Any]) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
     return _binary(function), _binary(function, reflected=True)
+
+
+def _comparison(function: Callable[[Number, Number], Any], reflected: bool = False) -> Callable[[Any, Any], Any]:
+    compare = _binary(function, reflected)
+
+    def method(self: Traced, other: Any) -> Any:
+        bit = compare(self, other)
+        return as_bool(bit) if self.record.meets_numpy and bit is not NotImplemented else bit
+
+    return method
+
+
+def as_bool(bit: Number) -> Any:
+    return AnyBool(bit.record, operations.guard, (+bit, 0), 0, 1) if isinstance(bit, Traced) else bool(bit)
+
+
+def is_bool(value: Any) -> bool:
+    return isinstance(value, AnyBool | bool | np.bool_)
 
 
 def _refused(cause: str) -> Callable[..., Any]:
@@ -269,9 +293,9 @@ class Traced:
     __xor__, __rxor__ = _both(bitwise_xor)
     __lshift__, __rlshift__ = _both(shift_left)
     __rshift__, __rrshift__ = _both(shift_right)
-    __lt__, __gt__ = _both(less)
-    __ge__, __le__ = _both(lambda a, b: 1 - less(a, b))
-    __eq__, __ne__ = _binary(equal), _binary(lambda a, b: 1 - equal(a, b))
+    __lt__, __gt__ = _comparison(less), _comparison(less, reflected=True)
+    __ge__, __le__ = _comparison(lambda a, b: 1 - less(a, b)), _comparison(lambda a, b: 1 - less(b, a))
+    __eq__, __ne__ = _comparison(equal), _comparison(lambda a, b: 1 - equal(a, b))
     __rpow__ = _binary(power, reflected=True)
 
     __bool__ = _refused(_NO_BRANCH)
@@ -322,3 +346,35 @@ class Traced:
     def __repr__(self) -> str:
         fits = width_of(self.low, self.high) <= 64
         return f"<traced, {self.low} to {self.high}>" if fits else f"<traced, {width_of(self.low, self.high)} bits>"
+
+
+def _between_bools(name: str) -> Callable[[Any, Any], Any]:
+    def method(self: AnyBool, other: Any) -> Any:
+        if is_bool(other) and name in ("__add__", "__radd__"):
+            raise refusal(_NO_BOOL)
+        result = getattr(Traced, name)(self, other)
+        return as_bool(result) if is_bool(other) else result
+
+    return method
+
+
+class AnyBool(Traced):
+    """A truth value that on plain numbers may be Python's or NumPy's. It refuses the operators on which they differ."""
+
+    __slots__ = ()
+
+    __add__, __radd__, __mul__, __rmul__ = map(_between_bools, ("__add__", "__radd__", "__mul__", "__rmul__"))
+    __and__ = __rand__ = _between_bools("__and__")
+    __or__ = __ror__ = _between_bools("__or__")
+    __xor__ = __rxor__ = _between_bools("__xor__")
+    __invert__ = _refused(_NO_BOOL)
+
+    def __pos__(self) -> Number:
+        return self.operands[0]
+
+    item = __pos__
+
+    def __abs__(self) -> Number:
+        return self
+
+    __copy__ = __abs__
