@@ -18,7 +18,7 @@ DOCS = HERE.parent / "docs"
 
 class Figure(NamedTuple):
     command: list[object]  # a script in this folder, and its arguments
-    rows: Sequence[str] | None = None  # the first cells of the rows to keep in the first table; none drops that table
+    rows: Sequence[str] | None = None  # the first cells of the rows to keep in the first table; [] drops that table
     columns: Sequence[str] | None = None  # the headings to keep there, from left to right
     is_long: bool = False  # it runs only when --only names it
 
@@ -43,7 +43,12 @@ def figures(circuits: Path, networks: Path) -> dict[str, Figure]:
         "layered": Figure(["layered.py", circuits, baseline, "--sizes-only"], rows=[]),
         "structured": Figure(["sizes.py", "structured"]),
         "machine": Figure(["sizes.py", "machine"]),
-        "thorough": Figure(["suite.py", circuits, "--runs=-O3,shallow", "--means-only"]),
+        "noise": Figure(
+            ["noise.py", HERE.parent / "examples" / "adder.v", circuits / "iscas85" / "c432.bench"],
+            ["`--objective depth --precision 6`", "`--precision 3`", "`-O2`"],
+            ["options", "4 × 4 multiplier", "adder", "c432", "multiplier's rows right at 0.001", "mean neurons"],
+        ),
+        "thorough": Figure(["suite.py", circuits, "--runs=-O3", "--means-only"]),
         "mutations": Figure(["mutations.py", "--circuits", 100, "--mutants", 50], ["all"], is_long=True),
         "random": Figure(["random_compiles.py", "--circuits", 20_000], is_long=True),
     }
@@ -51,7 +56,8 @@ def figures(circuits: Path, networks: Path) -> dict[str, Figure]:
 
 def excerpt(output: str, figure: Figure) -> str:
     first, *rest = output.strip().split("\n\n")
-    header, rule, *body = ([cell.strip() for cell in line.strip("|").split("|")] for line in first.splitlines())
+    table = re.findall(r"^\|(.*)\|$", first, re.MULTILINE)
+    header, rule, *body = ([cell.strip() for cell in line.split("|")] for line in table)
     places: list[int] = []
     for heading in figure.columns or header:  # headings repeat, so each is sought to the right of the last
         places.append(header.index(heading, places[-1] + 1 if places else 0))
