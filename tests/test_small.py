@@ -169,3 +169,9 @@ def test_bounds_with_integer_ports():
     assert lower_bound(reluc.compile(reluc.trace(lambda a, b: a + b, a=8, b=8), 1, ports="integers")) == 0
     digits = reluc.trace(lambda a: {"ones": a % 10, "tens": a // 10 % 10, "hundreds": a // 100}, a=8)
     assert lower_bound(reluc.compile(digits, 1, ports="integers")) == 2  # the three add up to the input
+
+
+def test_the_default_level_is_minimal_on_four_inputs():
+    for name in (0x0116, 0x1EE1, 0x6996):
+        network = reluc.compile(reluc.truth_table(bits_of([name], 16)))
+        assert network.neurons == reluc.lower_bound(network) == 2
