@@ -115,7 +115,8 @@ class Rewriter:
             return abs(split.scale) + sum(abs(old + new) for old, new in zip(on_leaves, split.slopes, strict=True))
 
         best = min(self._splits_of(self._ledger.table_of(group, cut)), key=weight, default=None)
-        if best is None:
+        # A bit beside some digits of a sum is a half-folded parity, which is simple only once it is finished.
+        if best is None or (cut in self._moves and best.scale and weight(best) > abs(best.scale)):
             return False
         # A gate that is read beside one of its operands could swallow it, but other rows would then not share the gate.
         least_gain = abs(best.scale) if [abs(best.scale)] == [*map(abs, group.values())] else 0
