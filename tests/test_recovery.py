@@ -71,7 +71,7 @@ def test_wide_gates_are_recovered(width):
     x = builder.input_bus("x", width)
     builder.output_bus("y", [builder.xor(*x), builder.or_(*x[1:]), builder.and_(builder.xor(*x[1:]), x[0])])
     circuit = builder.finish()
-    assert reluc.compile(certified(reluc.compile(circuit, 0))).neurons <= 1.15 * reluc.compile(circuit).neurons
+    assert strash(certified(reluc.compile(circuit, 0))).gates <= 1.05 * strash(circuit).gates
 
 
 @pytest.mark.parametrize("weights", [[place % 7 - 3 for place in range(30)], [1, -1] * 16], ids=["weighted", "plain"])

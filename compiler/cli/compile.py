@@ -18,9 +18,15 @@ from reluc.ir.errors import RelucError
     shell_complete=completion.passes,
     help="Print the equations after this pass, in place of the measures.",
 )
+@click.option("--inexact", is_flag=True, help="Let a float file round a network that is for real data.")
 @json_option
 def command(
-    sources: tuple[str, ...], outputs: tuple[str, ...], as_json: bool, print_after: str | None, **options: Any
+    sources: tuple[str, ...],
+    outputs: tuple[str, ...],
+    as_json: bool,
+    inexact: bool,
+    print_after: str | None,
+    **options: Any,
 ) -> None:
     """Compile a circuit to a network, or convert or optimise a network.
 
@@ -49,7 +55,7 @@ def command(
     text = "\n".join(design_text(step.design) for step in steps)
     with all_or_none():
         for output in outputs:
-            model.save(output)
+            model.save(output, inexact=inexact)
     if print_after:
         click.echo(text, nl=False)
     else:
