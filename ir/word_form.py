@@ -8,13 +8,14 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.cells import copy_nodes, remade
-from reluc.ir.circuit import BIT, Cell, CellKind, Circuit, moved
+from reluc.ir.circuit import AND, BIT, Cell, CellKind, Circuit, moved
 from reluc.ir.interface import Interface, bit_positions
 from reluc.ir.logic import FALSE, TRUE, Word, constant_value
 from reluc.ir.node_builder import NodeBuilder
 
 # Bits of a dividend that are divided in one step: as many as float32 holds.
 _DIVIDEND_BITS: Final = 24
+_FEWEST_MASKED: Final = 3  # gates; fewer are no dearer than a choice
 
 
 def as_words(source: Circuit, ports: Interface | None = None) -> Circuit:
@@ -41,6 +42,8 @@ class _PlainCells:
         self._builder, words = builder, cell.words(operands)
         if cell.kind is CellKind.TABLE:
             return builder.cell(cell.kind, words, cell.width, cell.table)
+        if cell.kind is not CellKind.SHIFT:
+            words = list(map(self._unmasked, words))
         if cell.kind is CellKind.SELECT and cell.width > 1:
             return self._select(words[0], words[1:], cell.width)
         if cell.kind is CellKind.LESS:
@@ -74,6 +77,22 @@ class _PlainCells:
             below = [[], []]
         zero, one = ([*digits, *word] for digits, word in zip(below, words, strict=True))
         return self._cell(CellKind.SELECT, [[select], zero, one], len(zero))[len(below[0]) :]
+
+    def _unmasked(self, word: Word) -> list[int]:
+        """A word of ANDs that all read one bit, the mask, is a choice on that bit."""
+        builder = self._builder
+
+        def reads(literal: int) -> Sequence[int]:
+            node = literal >> 1
+            operands = builder.operands[builder.starts[node] : builder.starts[node + 1]]
+            return operands if builder.ops[node] == AND and len(operands) == 2 else ()
+
+        gates = {literal & ~1 for literal in word} - {FALSE}
+        for mask in reads(min(gates)) if len(gates) >= _FEWEST_MASKED else ():
+            if all(mask in reads(gate) for gate in gates):
+                if_one = [bit if bit <= TRUE else (sum(reads(bit)) - mask) ^ (bit & 1) for bit in word]
+                return self._choice(mask, [bit & 1 for bit in word], if_one)
+        return list(word)
 
     def _less(self, a: Word, b: Word) -> list[int]:
         """A shifted number is compared with a constant, and so clamped, before its shift, which spares its digits.

@@ -105,7 +105,7 @@ class Program:
         rng, pick = self.rng, self.pick
         a, b = pick(), pick()
         first = rng.randrange(len(a.bits))
-        low, high = self.constant(), self.constant()
+        low, high, mask = self.constant(), self.constant(), rng.choice([a, b]).bits[-1] ^ 1
         return rng.choice(
             [
                 lambda: self.total([a, b]),
@@ -119,6 +119,7 @@ class Program:
                 lambda: Number(a.bits[first : rng.randint(first + 1, len(a.bits))], rng.random() < 0.3),
                 lambda: Number([*b.bits[: rng.randint(0, 3)], *a.bits], a.signed),
                 lambda: Number([self.builder.xor(x, y) for x, y in zip(a.bits, b.bits, strict=False)], False),
+                lambda: Number([self.builder.and_(x, mask) for x in a.bits], a.signed),
                 lambda: self.extreme(a, b),
                 lambda: self.extreme(self.extreme(a, low), high),
                 lambda: self.where([self.less(a, low)], self.where([self.less(high, a)], a, high), low),

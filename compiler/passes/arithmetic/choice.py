@@ -37,13 +37,12 @@ class Demand:
         self.as_bits[circuit.outputs >> 1] = True
         self.is_read = self.as_bits.copy()  # by a cell too
         self._cells: list[tuple[int, list[Word], int]] = []
-        for node in np.sort(live[circuit.ops[live] == CELL])[::-1].tolist():
-            cell = circuit.cells[node]
+        for node, cell in sorted(circuit.cells.items(), reverse=True):
             words: list[Word] = [
                 *cell.words(circuit.operands[circuit.starts[node] : circuit.starts[node + 1]].tolist())
             ]
             read = np.flatnonzero(self.is_read[node + 1 : node + 1 + cell.width])
-            if len(read) or cell.kind is CellKind.PACK:
+            if len(read) or cell.kind in _PORTS:
                 width = int(read[-1]) + 1 if cell.kind in _WRAPPING else cell.width
                 words = [word[:width] for word in words] if cell.kind in _WRAPPING else words
                 self.is_read[[literal >> 1 for word in words for literal in word]] = True

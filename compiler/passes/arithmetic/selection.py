@@ -18,6 +18,7 @@ from reluc.passes.arithmetic.sheet import residue, variable_of
 # How far below the operands a common variable is sought. A clamp of a sum takes five variables and one neuron.
 _MOST_OPENED: Final = 10
 _MOST_NEURONS: Final = 2
+_MOST_OPENED_FOR_A_BIT: Final = 2  # a select that is no comparison may be a digit of the operands, such as their sign
 
 type Range = tuple[int, int]
 
@@ -125,9 +126,9 @@ class _Viewer:
 
         yield _View(sorted(leaves), (given(zero, 0), given(one, 1)), None, zero)
         place = self._numbers.places.get(select >> 1)
-        if not (place and (condition := place[0].condition(select))):
-            return
-        comparing = {select >> 1, *place[0].top_variables()}
+        condition, comparing, most_opened = sheet.editor.literal(select), set(), _MOST_OPENED_FOR_A_BIT
+        if place and (comparison := place[0].condition(select)):
+            condition, comparing, most_opened = comparison, {select >> 1, *place[0].top_variables()}, _MOST_OPENED
         leaves = {*condition.terms, *zero.terms, *one.terms}
         while leaves.isdisjoint(comparing):
             if (view := self._view(leaves, condition)) is not None:
@@ -137,7 +138,7 @@ class _Viewer:
                 v for v in leaves if v in sheet.forms or (has_room and v in sheet.neurons and v not in condition.terms)
             )
             latest = max((v for v in inner if not self._opened or v < self._opened[-1]), default=0)
-            if (view and view.multiple) or not latest or len(self._opened) == _MOST_OPENED:
+            if (view and view.multiple) or not latest or len(self._opened) == most_opened:
                 return
             self._opened.append(latest)
             leaves = leaves - {latest} | (sheet.forms.get(latest) or sheet.neurons[latest]).terms.keys()
@@ -146,6 +147,7 @@ class _Viewer:
     def _view(self, leaves: set[int], condition: Affine) -> _View | None:
         """None if nothing is to be learnt here."""
         ranges, multiple, related = [], None, False
+        compares = condition.terms and self._select >> 1 not in leaves
         for outcome, fact in enumerate((-condition, condition - 1)):
             chosen, other = self._operands[outcome], self._operands[1 - outcome]
             cases = self._cases(chosen, fact)
@@ -154,7 +156,7 @@ class _Viewer:
             if not bounds or any(low > high for low, high in bounds):
                 return None
             ranges.append((min(low for low, _ in bounds), max(high for _, high in bounds)))
-            if len(differences := self._cases(chosen - other, fact)) == 1 and condition.terms:
+            if len(differences := self._cases(chosen - other, fact)) == 1 and compares:
                 (difference, _), positive = differences[0], fact + 1
                 leaf, weight = next(iter(positive.terms.items()))
                 rest = difference - (factor := difference.terms.get(leaf, 0) // weight) * positive
