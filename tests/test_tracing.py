@@ -170,6 +170,14 @@ def in_place(x):
     return total
 
 
+def stores_truths(x):
+    counts, mask = x.copy(), x > 0
+    counts[:] = x == 1
+    counts[2] = x[0] == 2
+    mask[1] = x[2]
+    return [counts + (x == 1), mask * 3]
+
+
 @pytest.mark.parametrize(
     "function",
     [
@@ -184,7 +192,9 @@ def in_place(x):
         lambda x: [~np.where(x > 0, x > 2, x < -2), np.maximum(x > 2, x < -3) + (x == 3), ~(x > 2).max()],
         lambda x: [np.select([x > 2, x < 0], [x, -x], 7), ~x.astype(bool), sum(one > 0 for one in x)],
         lambda x: [1 * (x[0] > 0) + (x[1] < 0), ((x[0] > 0) | (x[1] == 2)) * 5, (x > 0) + (x[0] < 0)],
+        lambda x: [np.hstack([x == 1, x])[:3] + (x == 1), ~np.stack([x > 0, np.roll(x > 1, 1)])],
         in_place,
+        stores_truths,
     ],
 )
 def test_numpy_arrays_agree_with_numpy(function):

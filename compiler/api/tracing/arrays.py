@@ -93,6 +93,12 @@ class TracedArray(np.ndarray):
     def __array_function__(self, function: Any, _: Any, arguments: Any, keywords: Any) -> Any:
         return _apply_function(function, arguments, keywords)
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """What is stored becomes a number among numbers, and a truth value among those, as in NumPy."""
+        if self.size and (held := self.flat[0]) is not None:
+            value = np.frompyfunc((lambda one: _as_truth(_truth(one))) if is_bool(held) else _plain, 1, 1)(_bare(value))
+        super().__setitem__(key, value)
+
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         if np.dtype(dtype) == np.bool_:
             return self != 0
@@ -172,6 +178,16 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return default
 
 
+def _concatenate(arrays: Any, axis: int | None = 0, **keywords: Any) -> Any:
+    """Truth values that join numbers become numbers."""
+    joined = _traced(np.concatenate([_bare(array) for array in arrays], axis))
+    if not all(map(is_bool, joined.flat)):
+        joined = joined.astype(object)
+    if keywords.get("out") is not None:
+        keywords["out"][...] = joined
+    return joined if keywords.get("dtype") is None else joined.astype(keywords["dtype"])
+
+
 def _clip(values: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     for limit, bound in ((maximum, a_min), (maximum, min), (minimum, a_max), (minimum, max)):
         values = values if bound is None else limit(values, bound)
@@ -196,6 +212,7 @@ def _place_of(extreme: Callable[..., Any], values: Any, axis: int | None = None)
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.select: _select,
+    np.concatenate: _concatenate,
     np.clip: _clip,
     np.argmax: partial(_place_of, maximum),
     np.argmin: partial(_place_of, minimum),
