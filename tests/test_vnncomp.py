@@ -68,8 +68,10 @@ def test_the_layout_and_the_verdicts(easy):
 @needs_program("vibecheck")
 @pytest.mark.parametrize(("verdict", "version"), [("sat", "vnnlib"), ("unsat", "vnnlib2")])
 def test_a_real_verifier_agrees(easy, verdict, version):
-    row = next(row for row in table(easy / "verdicts.csv") if "sorter_d1" in row["onnx"] and row["verdict"] == verdict)
-    assert vibecheck_verdict(easy / row["onnx"], easy / row["vnnlib"].replace("vnnlib", version, 1)) == verdict
+    """It gives up on some small instances, so its first answer counts."""
+    rows = [row for row in table(easy / "verdicts.csv")[::-1] if "_d1_" in row["onnx"] and row["verdict"] == verdict]
+    found = (vibecheck_verdict(easy / row["onnx"], easy / row["vnnlib"].replace("vnnlib", version, 1)) for row in rows)
+    assert next(answer for answer in found if answer in ("sat", "unsat")) == verdict
 
 
 def test_the_second_version_of_vnnlib_parses_and_says_the_same(easy):

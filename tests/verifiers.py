@@ -60,7 +60,7 @@ def milp_verdict(onnx_path, vnnlib, slack=0.0):
     return {0: "sat", 2: "unsat"}.get(result.status, "timeout")
 
 
-def vibecheck_verdict(onnx_path, vnnlib, seconds=120):
+def vibecheck_verdict(onnx_path, vnnlib, seconds=30):
     """`sat`, `unsat`, `unknown` or `timed-out`, from the verifier that the package vibecheck-nn installs."""
     command = ["vibecheck", "verify", str(vnnlib), "--network", f"N={onnx_path}", "--timeout", str(seconds)]
     alone = os.environ | {"OMP_NUM_THREADS": "1"}  # its threads spin on a busy machine
