@@ -162,9 +162,6 @@ def price(stats: Stats, settings: Settings) -> tuple[float, float]:
     return aim, settings.prices.total(stats.neurons, stats.wires, stats.p_size, stats.depth)
 
 
-_price = price
-
-
 def _depth(design: Design, settings: Settings) -> int:
     return len(as_network(design, settings).layers) - 1
 
