@@ -13,7 +13,7 @@ from reluc.flow.assurance import assure, check_pass
 from reluc.flow.kept_nets import kept_bits, with_kept_outputs, without_kept_outputs
 from reluc.flow.network_logic import logic_of
 from reluc.flow.pipeline import as_network
-from reluc.flow.routes import Step, level_route, price, straight_route, take_step
+from reluc.flow.routes import Step, price, straight_route, take_step
 from reluc.flow.second_try import route_with_second_try
 from reluc.flow.shaping import shaped_route
 from reluc.ir.circuit import Circuit
@@ -112,10 +112,7 @@ class Stages:
         design: Design = start
         names = []
         explores = self.is_level and settings.prices.layer > 0
-        route: Callable[..., Iterable[Step]] = straight_route
-        if self.is_level:
-            has_words = isinstance(start, Circuit) and bool(start.cells)
-            route = route_with_second_try if has_words and not explores else level_route
+        route: Callable[..., Iterable[Step]] = route_with_second_try if self.is_level else straight_route
         if settings.width or settings.depth:
             route = partial(shaped_route, explores=explores, snaps=self.snaps)
         for taken in route(steps, design, settings, self.begin):
