@@ -13,7 +13,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from random_behaviour import disagreements
 
 SEEDS = {"verilog": range(12_000), "two-state": range(6_000), "system": range(2_000)}
-BATCH = 200  # modules in one run of the simulator
+# Modules in one run of the simulator. Icarus crashes on some two-state modules, and a run that fails is halved.
+BATCH = {"verilog": 200, "two-state": 25, "system": 200}
 
 
 def compare(seeds: tuple[int, ...], dialect: str) -> tuple[int, int]:
@@ -36,7 +37,7 @@ def main() -> None:
     failed = False
     for dialect, seeds in chosen.items():
         done = wrong = skipped = 0
-        for batch in batched(seeds, BATCH, strict=False):
+        for batch in batched(seeds, BATCH[dialect], strict=False):
             more_wrong, more_skipped = compare(batch, dialect)
             done, wrong, skipped = done + len(batch), wrong + more_wrong, skipped + more_skipped
             print(f"{dialect}: {done:,} modules, {wrong} disagree, {skipped} fail in the simulator", flush=True)
