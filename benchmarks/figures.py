@@ -49,6 +49,7 @@ def figures(circuits: Path, networks: Path) -> dict[str, Figure]:
             ["options", "4 × 4 multiplier", "adder", "c432", "multiplier's rows right at 0.001", "mean neurons"],
         ),
         "thorough": Figure(["suite.py", circuits, "--runs=-O3", "--means-only"]),
+        "verifier": Figure(["verifier.py"], is_long=True),
         "mutations": Figure(["mutations.py", "--circuits", 100, "--mutants", 50], ["all"], is_long=True),
         "random": Figure(["random_compiles.py", "--circuits", 20_000], is_long=True),
     }
@@ -82,7 +83,7 @@ def main() -> None:
         nargs="+",
         choices=known,
         default=[name for name, figure in known.items() if not figure.is_long],
-        help="regenerate just these; the long counts of the checker's tests run only when named",
+        help="regenerate just these; verifier, mutations and random are long, and run only when named",
     )
     arguments = parser.parse_args()
     failed = []
