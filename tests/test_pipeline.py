@@ -153,3 +153,13 @@ def test_a_level_is_a_whole_number_in_range(level):
 def test_the_depth_objective_is_no_deeper_than_a_layered_network(n):
     circuit = reluc.family("multiplier", n)
     assert reluc.compile(circuit, objective="depth").stats.depth <= reluc.compile(circuit, layered=True).stats.depth
+
+
+def test_a_kept_name_without_a_cycle_stands_for_every_cycle(tmp_path):
+    source = tmp_path / "sum.v"
+    source.write_text(
+        "module m(input clk, input [1:0] a, output y); reg [1:0] q = 0; wire [1:0] t = q + a;"
+        " always @(posedge clk) q <= t; assign y = ^q; endmodule"
+    )
+    network = reluc.compile(source, 1, unroll=3, keep="t")
+    assert {f"t@{cycle}[{bit}]" for cycle in range(3) for bit in range(2)} <= set(network.net_names)

@@ -1,5 +1,6 @@
 """Nets that must survive optimisation ride through the passes as further outputs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,18 +11,26 @@ from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.network import Network
 from reluc.ir.rows import Rows
 
+_CYCLE = re.compile(r"@\d+(?=\[|$)")
+
 
 def kept_bits(circuit: Circuit, names: Sequence[str]) -> tuple[str, ...]:
-    """The nets that these names stand for: a bus stands for its bits."""
+    """The nets that these names stand for: a bus for its bits, and a name without a cycle for every cycle."""
     if not names:
         return ()
     nets, kept = _literals(circuit), []
     for name in names:
-        bits = [name] if name in nets else [net for net in nets if net.rpartition("[")[0] == name and net[-1] == "]"]
+        bits = [name] if name in nets else [net for net in nets if name in _spellings(net)]
         if not name or not bits:
             raise RelucError(f'there is no net "{name}" to keep{suggestion(name, nets)}')
         kept += bits
     return tuple(dict.fromkeys(kept))
+
+
+def _spellings(net: str) -> list[str]:
+    """For t@2[0], also t[0], t@2 and t."""
+    names = [net, net.rpartition("[")[0]] if net.endswith("]") else [net]
+    return [*names, *(_CYCLE.sub("", name) for name in names)]
 
 
 def _literals(circuit: Circuit) -> dict[str, int]:
