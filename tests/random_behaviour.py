@@ -230,7 +230,8 @@ class RandomBehaviour:
             return block()
         counter, outer = self._fresh("i"), self.blocks
         self.counters.append(counter)
-        self.blocks = [*outer, f"disable {name};", *["break;", "continue;"] * system]
+        self.blocks = [*outer, f"disable {name};", *["break;"] * system]
+        self.blocks += ["continue;"] * (self.dialect == "system")  # with it, Icarus can loop for ever
         body = block()
         self.counters.pop()
         self.blocks = outer

@@ -211,6 +211,8 @@ def test_random_statements_agree_with_a_simulator(dialect):
         ("assign {<<{y}} = {2'b0, a};", [0, 8, 4, 12]),
         ("logic [3:0] t [2]; assign t = '{a, 5}, y = t.sum();", [5, 6, 7, 8]),
         ("typedef enum bit [1:0] {P, Q, R, S} e; e v; assign v = e'(a), y = v.next();", [1, 2, 3, 0]),
+        ("logic [3:0] k; time t; initial #1 k = `__LINE__; always @* t = $time; assign y = a + k;", [1, 2, 3, 4]),
+        ("assign y = a; holds: assert property (@(posedge a[0]) a[1]);", [0, 1, 2, 3]),
         ("assign y = $clog2(a);", [0, 0, 1, 2]),
         ("tri1 t; assign t = a[0] ? a[1] : 1'bz, y = t;", [1, 0, 1, 1]),
         ("wire t = a[0] ? a[1] : 1'bz; notif0 (t, a[1], a[0]); assign y = t;", [1, 0, 0, 1]),
@@ -253,6 +255,12 @@ def test_signed_state_is_marked(suffix):
     text = """module m(input clock, output y); reg signed [3:0] s;
         always @(posedge clock) s <= s - 1; assign y = ^s; endmodule"""
     assert read_text(text, suffix).interface.signed_ports == {"s", "next(s)"}
+
+
+def test_a_reset_may_come_last_in_its_block():
+    text = """module m(input clock, reset, output reg [1:0] p);
+        always @(posedge clock or posedge reset) begin p <= p + 1; if (reset) p <= 1; end endmodule"""
+    assert run_steps(read_text(text), np.array([[0], [0], [1], [0], [0]])) == [[1, 0], [0, 1], [1, 0], [1, 0], [0, 1]]
 
 
 def rom_module(name, file="rom.hex"):

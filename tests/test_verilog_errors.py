@@ -156,6 +156,8 @@ def test_short_sources_that_explode_are_refused(text):
         ('import "DPI-C" function int abs(int v);\nassign y = abs(bus);', "DPI"),
         ("\nreg [31:0] ram [0:1 << 20]; always @(posedge clock) ram[bus] <= 1; assign y = ram[bus];", "the limit"),
         ("logic r; reg [3:0] i; assign y = r;\nalways @* for (i = 0; i < 16; i++) r = alpha;", "never ends"),
+        ("logic r; assign y = r;\nalways @(bus[0]) r = ^bus[1:0];", '"bus[1]" is missing'),
+        ("logic r; assign y = r;\ninitial begin r = 0; #9 r = 1; end", "after a delay"),
         ("\nwand w = alpha; assign y = w;", "tri-state"),
         ("\nreg rom [0:15]; assign y = rom[bus];", "never written"),
     ],

@@ -35,6 +35,7 @@ _BODY_PIECE = re.compile(rf'``|`"|`?{SIMPLE_NAME}|\'\w++|{_STRING}')
 _ARGUMENT_PIECE = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)|\\\S*+|[^][(){{}},\"/\\]++|.", re.DOTALL)
 _INCLUDED = re.compile(r'[ \t]*+"([^"\n]+)"')
 _REST_OF_LINE = re.compile(r"(?:[^\n/]|/(?![/*]))*+")
+_UNQUOTABLE = re.compile(r'["\\\n]')
 _OPEN = re.compile(r"\s*+\(")
 
 _IGNORED_ALONE = {"celldefine", "endcelldefine", "nounconnected_drive", "end_keywords", "protect", "endprotect"}
@@ -187,6 +188,10 @@ class Preprocessor:
             self.implicit_nets.append((self._line, True))
         elif name in self._macros:
             self._push(_Frame(self._expand(frame, name), frame.source, frame.line, False), name)
+        elif name in ("__LINE__", "__FILE__"):
+            self._pieces.append(
+                str(frame.line) if name == "__LINE__" else f'"{_UNQUOTABLE.sub("_", frame.source.name)}"'
+            )
         elif name in _IGNORED_WITH_LINE:
             self._take(frame, _REST_OF_LINE)
         elif name not in _IGNORED_ALONE and not name.startswith("delay_mode_"):

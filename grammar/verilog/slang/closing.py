@@ -24,11 +24,11 @@ def close(state: Processes, outputs: Sequence[int]) -> None:
     for first, second, line in sorted(state.shared_clocks):
         if design.origin(first) != design.origin(second):
             raise design.program.error("a second clock: another block writes this memory on a different edge", line)
-    for variable, line, nets in state.unheard:
-        varying = [net for net in variable.nets if not state.is_constant_or_x([design.origin(net)])]
+    for missing, line, nets in state.unheard:
+        varying = [net for net in missing if not state.is_constant_or_x([design.origin(net)])]
         if varying:
             design.go_to(line)
-            name = state.labels[varying[0]].partition("[")[0]
+            name = state.labels[varying[0]]
             cause = f'"{name}" is missing from the sensitivity list, so a simulator keeps old values; write @*'
             for net in nets:
                 design.operands[design.starts[net >> 1]] = state.fault(cause, "@")
@@ -53,7 +53,7 @@ def _initial_values(state: Processes, registers: dict[int, Driver]) -> dict[int,
             values = [design.origin(bit) for bit in state.initial[symbol].bits]
             if not state.is_constant_or_x(values):
                 fault = state.fault(f'the initial value of "{name}" is not a constant', name)
-                values = [bit if state.is_constant_or_x([bit]) else fault for bit in values]
+                values = [bit if state.is_constant_or_x([bit]) or bit in state.faults else fault for bit in values]
         elif not unset and all(net in registers or design.is_driven(net) for net in variable.nets):
             continue
         elif state.assigned.get(symbol) or (unset and symbol not in state.assigned):

@@ -11,6 +11,7 @@ from reluc.grammar.verilog.operators import extend, is_constant, nonzero, to_num
 from reluc.grammar.verilog.slang.front_end import FrontEnd, Node
 from reluc.grammar.verilog.slang.references import NAMES, SELECTS, Place, References
 from reluc.grammar.verilog.slang.system_functions import SYSTEM_FUNCTIONS
+from reluc.grammar.verilog.slang.variables import Mark
 from reluc.grammar.verilog.syntax import walk
 from reluc.grammar.verilog.terms import Term, leaf, reduction, value_of
 from reluc.ir.circuit import AND
@@ -48,6 +49,7 @@ class Expressions(References):
     def __init__(self, design: Design, front_end: FrontEnd) -> None:
         super().__init__(design, front_end)
         self._implicit: list[Callable[[], list[int]]] = []  # the operand that `+=` and an output argument leave out
+        self.first_delay: Mark | None = None  # in the present initial block
         self._late_initial: list[tuple[list[Place], list[int]]] = []
         self._handlers: dict[type, Callable[[Node], list[int]]] = {
             **dict.fromkeys((*NAMES, *SELECTS, ast.MemberAccessExpression), lambda part: list(self.view(part))),
@@ -117,7 +119,11 @@ class Expressions(References):
     def _folded(self, expression: Node) -> list[int]:
         if (value := self.evaluated(expression)) is None:
             text = " ".join(str(expression.syntax or "this expression").split())[:60]
-            raise self.design.error(f'"{text}" can be compiled only where it is a constant', text)
+            cause = f'"{text}" can be compiled only where it is a constant'
+            width = expression.type.bitstreamWidth
+            if width and type(expression) is ast.CallExpression and _only_gives_a_value(expression):
+                return [self.fault(cause, text) for _ in range(width)]  # such as $time, which may only be printed
+            raise self.design.error(cause, text)
         return self.constant(value)
 
     def _conversion(self, expression: Node, wanted: int | None) -> list[int]:
@@ -261,7 +267,9 @@ class Expressions(References):
         """`given` is the value of the port or argument, where the assignment stands for a connection to one."""
         left = assignment.left
         value = self.right_side(assignment, lambda: self.value(left) if given is None else given)
-        if assignment.isNonBlocking and self.initialising:
+        if assignment.timingControl is not None:
+            self.note_delay()
+        if assignment.isNonBlocking and self.initialising and self.first_delay is None:
             self._late_initial.append((self.places(left), value))
         else:
             self.assign(self.places(left), value, assignment.isNonBlocking)
@@ -280,10 +288,20 @@ class Expressions(References):
             return [bit for end in range(len(value), 0, -size) for bit in value[end - size : end]]
         return value
 
+    def note_delay(self) -> None:
+        if self.initialising and self.first_delay is None:
+            self.first_delay = self.journal.mark()
+
     def end_initial_blocks(self) -> None:
         for places, value in self._late_initial:
             self.assign(places, value)
         self.initialising = False
+
+
+def _only_gives_a_value(call: Node) -> bool:
+    return bool(call.isSystemCall) and all(
+        type(argument) is not ast.AssignmentExpression for argument in call.arguments
+    )
 
 
 def _is_open(bound: Node) -> bool:

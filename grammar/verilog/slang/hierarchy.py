@@ -119,7 +119,19 @@ class Hierarchy(Processes):
         for member in self._members:
             if type(member) is ast.ProceduralBlockSymbol and member.procedureKind == ast.ProceduralBlockKind.Initial:
                 self.run(member.body)
+                # The pulses of a module without ports, such as Xilinx's glbl, are over before the design starts.
+                if self.first_delay and member.parentScope.containingInstance.portList:
+                    self.journal.merge([self.journal.take_back(self.first_delay)], self._changed_later)
+                self.first_delay = None
         self.end_initial_blocks()
+
+    def _changed_later(self, words: dict[int, list[int]], first: list[int]) -> list[int]:
+        """A value that an initial block gives after a delay counts only if there was none before."""
+        fault = self.fault("an initial block changes this value after a delay", "#")
+        return [
+            new if old in (new, self.design.unknown_literal) else fault
+            for old, new in zip(first, words[0], strict=True)
+        ]
 
     def _join(self, port: Node, outer: Node) -> None:
         """An inout port and its connection are the same nets."""

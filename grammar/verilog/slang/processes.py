@@ -31,7 +31,7 @@ class Processes(Statements):
     def __init__(self, design: Design, front_end: FrontEnd) -> None:
         super().__init__(design, front_end)
         self.drivers: dict[int, Driver] = {}  # by net
-        self.unheard: list[tuple[Variable, int, list[int]]] = []  # read outside a sensitivity list; its line; results
+        self.unheard: list[tuple[list[int], int, list[int]]] = []  # nets missing from a list; its line; its results
         self.shared_clocks: set[tuple[int, int, int]] = set()  # of two processes that write one memory; a line
 
     def always(self, block: Node) -> None:
@@ -41,7 +41,8 @@ class Processes(Statements):
             return
         while type(body) is ast.BlockStatement:
             body = body.body
-        if body.kind == ast.StatementKind.ConcurrentAssertion:
+        steps = body.list if type(body) is ast.StatementList else [body]
+        if any(step.kind == ast.StatementKind.ConcurrentAssertion for step in steps):
             return
         timing = getattr(body, "timing", None)
         events: list[Node] = timing.events if type(timing) is ast.EventListControl else [timing]
@@ -122,14 +123,28 @@ class Processes(Statements):
 
     def _listed(self, events: Sequence[Node], body: Node) -> None:
         """A simulator does not run the block when a signal that is missing from its list changes."""
-        listed: set[Variable] = set()
+        design, listed = self.design, set[int]()
         for event in events:
-            event.expr.visit(lookup_table=dict.fromkeys(_NAMES, lambda name: listed.add(self.variable(name.symbol))))
+            bits = self.value(event.expr)
+            listed.update(bits)
+            if not all(bit in self.labels for bit in bits):  # an expression hears all that it names
+                hear = dict.fromkeys(_NAMES, lambda name: listed.update(self.variable(name.symbol).nets))
+                event.expr.visit(lookup_table=hear)
+        start = len(design.ops)
         nets = self.combinational(lambda: self.run(body))
-        own = set(nets)
-        for variable in self.read - listed:
-            if own.isdisjoint(variable.nets):
-                self.unheard.append((variable, self.design.program_line, nets))
+        missing = self._read_by([self.drivers[net].value for net in nets], start).difference(listed, nets)
+        if missing := missing & self.labels.keys():
+            self.unheard.append((sorted(missing), design.program_line, nets))
+
+    def _read_by(self, values: Iterable[int], first_node: int) -> set[int]:
+        """The nets and gates under these values, looking only through gates from this node on."""
+        design, found, pending = self.design, set(), list(values)
+        while pending:
+            if (literal := pending.pop() & ~1) not in found and literal > TRUE:
+                found.add(literal)
+                if (node := literal >> 1) >= first_node:
+                    pending += design.operands[design.starts[node] : design.starts[node + 1]]
+        return found
 
     def _clocked(self, events: Sequence[Node], body: Node) -> None:
         design, self.is_combinational = self.design, False
@@ -182,7 +197,8 @@ class Processes(Statements):
         while waiting:
             for edge in waiting:
                 _assume(resets[edge], edge, TRUE)
-                patch, start = self._effects(lambda: self.run(body))
+                start = len(self.design.ops)
+                patch, _ = self._effects(lambda: self.run(body))
                 values, own = {}, set()
                 for holder, written in sorted(patch.items(), key=lambda entry: bool(entry[0].pending_for)):
                     nets = (holder.pending_for or holder).nets
@@ -192,7 +208,7 @@ class Processes(Statements):
                             if bit not in (nets[at], holder.bits[at]):
                                 values[nets[at]] = bit
                 # What still depends on its old value is guarded by a reset of higher priority, which must come first.
-                if own.isdisjoint(literal & ~1 for literal in (*self.design.operands[start:], *values.values())):
+                if own.isdisjoint(self._read_by(values.values(), start)):
                     break
                 _assume(resets[edge], edge, None)
             else:

@@ -76,6 +76,7 @@ class Statements(Branches):
             case ast.TimedStatement():
                 if type(statement.timing) is not ast.DelayControl:
                     raise self.refusal("an event control inside a block", "@")
+                self.note_delay()
                 return self.run(statement.stmt, is_last)
             case ast.ImmediateAssertionStatement():
                 if _assigns(statement.ifTrue) or _assigns(statement.ifFalse):
