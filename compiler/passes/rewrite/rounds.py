@@ -42,6 +42,7 @@ _SMALL_ROUNDS = (
 # Through a decision diagram, if that stays small: it undoes a poor two-level cover as no local rewrite can.
 _COLLAPSE = "collapse -B 4000; sop -C 600; fx; strash; dc2"
 _MOST_COLLAPSED = 20_000  # nodes
+_WIDEST_COLLAPSED = 64  # inputs of one output; on wider ones sop can take exponential time before it meets its limit
 _MOST_LITERAL_PAIRS = 1 << 20  # fx lists every pair of literals in a cube, and then revisits them for each factor
 # SAT sweeping takes time cubic in the length of a chain of gates that simulation cannot tell from constants.
 _LONGEST_QUIET_CHAIN = 100
@@ -85,7 +86,7 @@ def _improved(circuit: Circuit, settings: Settings, effort: int) -> Circuit:
         while not done or (budget > circuit.gates and failures < min(len(rounds), 1 + effort // _EFFORT_A_FAILURE)):
             budget -= circuit.gates + _ROUND_OVERHEAD
             scripts = [script if done % len(rounds) else f"{merge}; {script}" for script in rounds[done % len(rounds)]]
-            if not done and circuit.nodes <= _MOST_COLLAPSED and _literal_pairs(circuit) <= _MOST_LITERAL_PAIRS:
+            if not done and circuit.nodes <= _MOST_COLLAPSED and _can_collapse(circuit):
                 scripts.append(_COLLAPSE)
             results = list(pool.map(partial(_tried, circuit, settings), scripts))
             new_price, new = min(results, key=lambda result: result[0])
@@ -107,12 +108,13 @@ def _quiet_chain(circuit: Circuit) -> int:
     return max(lengths.values())
 
 
-def _literal_pairs(circuit: Circuit) -> int:
-    """In one cube for each output, on all the inputs that it depends on."""
+def _can_collapse(circuit: Circuit) -> bool:
+    """Judged by how many inputs each output depends on."""
     supports = [0, *(1 << place for place in range(circuit.input_count))]
     for a, b in (and_pairs(circuit)[len(supports) :] >> 1).tolist():
         supports.append(supports[a] | supports[b])
-    return sum(supports[node].bit_count() ** 2 for node in (circuit.outputs >> 1).tolist())
+    widths = [supports[node].bit_count() for node in (circuit.outputs >> 1).tolist()]
+    return max(widths, default=0) <= _WIDEST_COLLAPSED and sum(width**2 for width in widths) <= _MOST_LITERAL_PAIRS
 
 
 def _tried(circuit: Circuit, settings: Settings, script: str) -> tuple[float, Circuit]:
