@@ -214,6 +214,17 @@ def test_random_statements_agree_with_a_simulator(dialect):
         ("logic [3:0] k; time t; initial #1 k = `__LINE__; always @* t = $time; assign y = a + k;", [1, 2, 3, 4]),
         ("assign y = a; holds: assert property (@(posedge a[0]) a[1]);", [0, 1, 2, 3]),
         ("assign y = $clog2(a);", [0, 0, 1, 2]),
+        ("parameter W = 0; always @* if (W > 0) y = a[W-1:0]; else y = a + 1;", [1, 2, 3, 4]),
+        ("parameter W = 0; assign y = W > 0 ? a[W-1:0] : a;", [0, 1, 2, 3]),
+        ("parameter W = 0; localparam P = 5, Q = W ? P[W-1:0] : 2; assign y = a * Q;", [0, 2, 4, 6]),
+        ("parameter W = 0; if (W && W[W-1:0]) assign y = 0; else assign y = a;", [0, 1, 2, 3]),
+        ("parameter W = 0; always @* if (W) y = {{W-1{1'b0}}, a[0 +: W]}; else y = a;", [0, 1, 2, 3]),
+        (
+            "s #(0) u(a, y[1:0]); s #(2) v(a, y[3:2]); endmodule module s #(W = 1) (input [1:0] a, output reg [1:0] y);"
+            "always @* if (W) y = a[W-1:\n0] & {W-1{2'b11}}; else y = 1;",
+            [1, 5, 9, 13],
+        ),
+        ("struct {bit [1:0] p = 1; logic [1:0] q = 2;} s [2]; assign y = {s[a[0]].p, s[1].q};", [6, 6, 6, 6]),
         ("tri1 t; assign t = a[0] ? a[1] : 1'bz, y = t;", [1, 0, 1, 1]),
         ("wire t = a[0] ? a[1] : 1'bz; notif0 (t, a[1], a[0]); assign y = t;", [1, 0, 0, 1]),
         (
@@ -225,6 +236,12 @@ def test_random_statements_agree_with_a_simulator(dialect):
 )
 def test_a_simulators_answer(body, expected):
     assert table(f"module m(input [1:0] a, output logic [3:0] y); {body} endmodule") == expected
+
+
+@pytest.mark.parametrize("value", ["{{W-1{1'b0}}, a}", "a[0 +: W]", "a[W-1:0]"])
+def test_what_is_forgiven_in_dead_code_is_refused_in_live_code(value):
+    with pytest.raises(RelucError, match=r"positive|runs against"):
+        table(f"module m #(W = 0) (input [1:0] a, output reg [3:0] y); always @* y = {value}; endmodule")
 
 
 @both_routes

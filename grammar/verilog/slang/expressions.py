@@ -245,6 +245,7 @@ class Expressions(References):
         return bits
 
     def _repeated(self, whole: Node, parts: Sequence[Node]) -> list[int]:
+        self.check_count(whole.count)
         self.design.check_width(whole.type.bitWidth)
         self.design.spend(width := whole.type.bitstreamWidth)
         bits = self._joined(parts)

@@ -3,7 +3,7 @@
 import re
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, Final
@@ -13,6 +13,7 @@ from pyslang import ast, parsing, syntax
 
 from reluc.grammar.verilog.design import MAX_WIDTH
 from reluc.grammar.verilog.program import ModuleText, Program
+from reluc.grammar.verilog.slang.dead_code import Edit, given_up, ordered_selects, positive_counts
 from reluc.grammar.verilog.syntax import FULL_CASE, SIMPLE_NAME, identifier
 from reluc.ir.errors import LimitError, RelucError, suggestion
 
@@ -64,6 +65,7 @@ class FrontEnd:
         self._text = b""
         self._line_starts: list[int] = []
         self._piece_starts: list[int] = []
+        self._has_ordered_selects = False
         self._compilation = _on_a_deep_stack(lambda: self._compile(self._parse(mistake)))
         self.root: Node = self._compilation.getRoot().topInstances[0]
 
@@ -125,11 +127,10 @@ class FrontEnd:
     def _tree(self, as_verilog: Container[int]) -> Node:
         parts, line, size, self._piece_starts = [], 1, 0, []
         for piece, (first_line, text) in enumerate(self._pieces):
-            if not text.isascii():
-                text = _RARE_SPACE.sub(lambda found: found[1] or " ", text)
             keywords = _VERILOG if piece in as_verilog else _SYSTEM_VERILOG
-            parts.append(f'{"\n" * (first_line - line)} `begin_keywords "{keywords}" {text} `end_keywords'.encode())
-            self._piece_starts.append(size)
+            opening = f'{"\n" * (first_line - line)} `begin_keywords "{keywords}" '
+            parts.append(f"{opening}{_plain(text)} `end_keywords".encode())
+            self._piece_starts.append(size + len(opening))
             line, size = first_line + text.count("\n"), size + len(parts[-1])
         self._text = b"".join(parts)
         self._line_starts = [0, *(found.end() for found in re.finditer(b"\n", self._text))]
@@ -153,9 +154,31 @@ class FrontEnd:
         errors = self._errors(compilation.getAllDiagnostics())
         if any(_name(found) in _SETS_BODY_PARAMETER for found in errors) and self._dissolve_parameter_lists(tree):
             return self._compile(self._parse(None))
+        counts = {found.location.offset for found in errors if _name(found) == "ValueMustBePositive"}
+        if counts and self._apply(positive_counts(tree, counts)):
+            return self._compile(self._parse(None))
         if errors:
             raise self._explain(errors[0])
+        if gaps := given_up(compilation.getRoot()):
+            edits = {edit for gap in gaps for edit in ordered_selects(gap, self._text)}
+            if self._has_ordered_selects or not self._apply(edits):
+                cause = "this cannot be compiled; is a select in it reversed at the present values of the parameters?"
+                raise self.program.error(cause, self.line(gaps[0].location))
+            self._has_ordered_selects = True
+            return self._compile(self._parse(None))
         return compilation
+
+    def _apply(self, edits: Iterable[Edit]) -> bool:
+        """Edit the pieces, keeping their lines, and say whether anything changed."""
+        pieces, limit = self._pieces.copy(), len(self._text)
+        for start, end, new in sorted(edits, reverse=True):
+            if end <= limit:  # or else it holds one that is made already
+                piece, limit = bisect_right(self._piece_starts, start) - 1, start
+                line, text = self._pieces[piece]
+                data, at = _plain(text).encode(), self._piece_starts[piece]
+                new = new.replace("\n", " ") + "\n" * self._text.count(b"\n", start, end)
+                self._pieces[piece] = ModuleText(line, data[: start - at].decode() + new + data[end - at :].decode())
+        return pieces != self._pieces
 
     def _dissolve_parameter_lists(self, tree: Node) -> bool:
         """A module's `#(...)` makes the parameters in its body local, though most tools let an instance set them.
@@ -231,6 +254,10 @@ class FrontEnd:
         elif name == "ConstEvalDPINotConstant":
             cause = "a DPI function is foreign code, which is never run"
         return program.error(prefix + cause, line, word, kind=kind)
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else _RARE_SPACE.sub(lambda found: found[1] or " ", text)
 
 
 def _name(diagnostic: Node) -> str:

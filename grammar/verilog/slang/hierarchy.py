@@ -111,11 +111,13 @@ class Hierarchy(Processes):
         """Run time 0: the values in declarations, and then the initial blocks."""
         self.initialising, self.is_combinational = True, False
         for member in (*self._ports, *self._members):
-            symbol = member.internalSymbol if type(member) is ast.PortSymbol else member
+            symbol: Node = member.internalSymbol if type(member) is ast.PortSymbol else member
             is_static = type(symbol) is ast.VariableSymbol and symbol.lifetime == ast.VariableLifetime.Static
             if is_static and member.initializer is not None:
                 self.go_to(member.location)
                 self.variable(symbol).bits = self.value(member.initializer)
+            elif is_static and _has_defaults(symbol.type):
+                self.variable(symbol)
         for member in self._members:
             if type(member) is ast.ProceduralBlockSymbol and member.procedureKind == ast.ProceduralBlockKind.Initial:
                 self.run(member.body)
@@ -304,6 +306,15 @@ def _words(name: str, type_: Node, bits: list[int]) -> Iterator[tuple[str, Seque
         start = end - len(indices or [0])
         yield label, indices, signed, bits[start:end]
         end = start
+
+
+def _has_defaults(type_: Node) -> bool:
+    """Whether it holds a struct whose type gives a member an initial value."""
+    type_ = type_.canonicalType
+    if type_.isUnpackedArray:
+        return _has_defaults(type_.elementType)
+    members = [member for member in type_ if member.isValue] if type_.isUnpackedStruct else []
+    return any(member.initializer is not None or _has_defaults(member.type) for member in members)
 
 
 def _own_width(expression: Node) -> float:

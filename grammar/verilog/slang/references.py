@@ -8,6 +8,7 @@ from pyslang import ast
 from reluc.grammar.verilog import operators
 from reluc.grammar.verilog.design import Design
 from reluc.grammar.verilog.operators import choose, is_constant, to_number
+from reluc.grammar.verilog.slang.dead_code import stand_in_condition
 from reluc.grammar.verilog.slang.front_end import FrontEnd, Node
 from reluc.grammar.verilog.slang.signals import Signals
 from reluc.grammar.verilog.slang.variables import Variable
@@ -56,6 +57,10 @@ class References(Signals):
         if not is_constant(bits := self.value(expression)):
             raise self.design.error("a constant is needed here")
         return to_number(bits, expression.type.isSigned)
+
+    def check_count(self, count: Node) -> None:
+        if (condition := stand_in_condition(count)) is not None and self.number(condition):
+            raise self.design.error("the count of a replication or the width of a select must be positive")
 
     def two_state(self, bits: Word) -> list[int]:
         return self.design.two_state([FALSE if bit in self.z_bits else bit for bit in bits])
@@ -114,6 +119,7 @@ class References(Signals):
         elif expression.selectionKind == ast.RangeSelectionKind.Simple:
             index = min(expression.left, expression.right, key=self.number)
         else:
+            self.check_count(expression.right)
             index = expression.left
             shift = 1 - count if expression.selectionKind == ast.RangeSelectionKind.IndexedDown else 0
         base = self.value(index)

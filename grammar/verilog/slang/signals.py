@@ -57,8 +57,16 @@ class Signals:
         if type_.bitstreamWidth > MAX_ROM_BITS:
             raise self.design.limit_error(f"this memory holds more than {MAX_ROM_BITS:,} bits")
         if type_.isUnpackedStruct:
-            return [bit for member in reversed(list(type_)) if member.isValue for bit in self.unset(member.type)]
+            return [bit for member in reversed(list(type_)) if member.isValue for bit in self._default(member)]
+        if type_.isUnpackedArray and type_.hasFixedRange:
+            return self.unset(type_.elementType) * type_.fixedRange.width
         return [self.design.unknown() if type_.isFourState else FALSE] * type_.bitstreamWidth
+
+    def _default(self, member: Node) -> list[int]:
+        """Of a member of an unpacked struct."""
+        return (
+            self.unset(member.type) if member.initializer is None else self.constant(self.evaluated(member.initializer))
+        )
 
     def variable(self, symbol: Node) -> Variable:
         if found := self.locals.get(symbol):

@@ -1,0 +1,99 @@
+"""Code that a parameter switches off, such as `if (W > 8) y = a[W-1:8];`, may make no sense at that value.
+
+Simulators skip it, but slang then gives up on the whole block. These edits of the text give it some meaning, and
+change nothing in instances where it has one already.
+"""
+
+from collections.abc import Container, Iterator
+from typing import Any, Final
+
+from pyslang import ast, syntax
+
+type Edit = tuple[int, int, str]  # the start and end of some bytes, and their replacement
+
+_Kind = syntax.SyntaxKind
+_STAND_IN: Final = "1'b1 /* for a count */"
+_RUN_BY_US = (_Kind.ExpressionStatement, _Kind.ContinuousAssign)
+
+
+def given_up(root: Any) -> list[Any]:
+    """The symbols that slang gave up on. For a reversed select in dead code, it does so without a word."""
+    found: list[Any] = []
+
+    def check(symbol: Any, *parts: Any) -> None:
+        if symbol.syntax is not None and any(part is not None and part.bad for part in parts):
+            found.append(symbol)
+
+    def generated(block: Any) -> ast.VisitAction:
+        check(block, block.conditionExpression)
+        return ast.VisitAction.Skip if block.isUninstantiated else ast.VisitAction.Advance
+
+    kind = ast.SymbolKind
+    root.visit(
+        lookup_table={
+            **dict.fromkeys((kind.ProceduralBlock, kind.Subroutine), lambda own: check(own, own.body)),
+            **dict.fromkeys((kind.Net, kind.Variable, kind.Parameter), lambda own: check(own, own.initializer)),
+            kind.ContinuousAssign: lambda own: check(own, own.assignment),
+            kind.Instance: lambda own: check(own, *(joint.expression for joint in own.portConnections)),
+            kind.GenerateBlock: generated,
+        }
+    )
+    return found
+
+
+def ordered_selects(symbol: Any, text: bytes) -> Iterator[Edit]:
+    """Make each select run the way of its array. One that is reversed in live code has been refused by now."""
+    source = symbol.syntax
+    if symbol.kind == ast.SymbolKind.GenerateBlock:
+        source = symbol.conditionExpression.syntax or source.parent
+    for select in _outermost(source, _Kind.SimpleRangeSelect):
+        name, bounds = select.parent.parent, (select.left, select.right)
+        if name.kind != _Kind.IdentifierSelectName:
+            continue
+        while name.parent.kind == _Kind.ScopedName:
+            name = name.parent
+        array = text[name.sourceRange.start.offset : select.parent.sourceRange.start.offset].decode()
+        left, right = (f"$signed(({bound} ) + 0)" for bound in bounds)
+        swap = f"$size({array} ) > 1 && ({left} < {right}) == ($left({array} ) > $right({array} ))"
+        yield _edit(select, f"({swap} ? {right} : {left}) : ({swap} ? {left} : {right})")
+
+
+def positive_counts(tree: Any, offsets: Container[int]) -> Iterator[Edit]:
+    """Give the replications and indexed selects whose counts are at these offsets a stand-in for a bad count."""
+    for whole in _outermost(tree.root, _Kind.MultipleConcatenationExpression):
+        if _is_faulted(count := whole.expression, offsets):
+            yield _edit(count, f"(({count} ) < 0 ? {_STAND_IN} : $unsigned({count} ))")
+    for select in _outermost(tree.root, _Kind.AscendingRangeSelect, _Kind.DescendingRangeSelect):
+        if _is_faulted(count := select.right, offsets):
+            yield _edit(count, f"(({count} ) < 1 ? {_STAND_IN} : $unsigned({count} ))")
+
+
+def stand_in_condition(count: Any) -> Any:
+    """The expression that says whether this count is a mere stand-in, which must not be run; or None."""
+    is_edited = type(count) is ast.ConditionalExpression and _STAND_IN in str(count.syntax)
+    return count.conditions[0].expr if is_edited else None
+
+
+def _is_faulted(count: Any, offsets: Container[int]) -> bool:
+    """What slang itself evaluates, such as a parameter or a function, is left to fail."""
+    around, part = set(), count
+    while (part := part.parent) is not None:
+        around.add(part.kind)
+    span = range(count.sourceRange.start.offset, count.sourceRange.end.offset)
+    is_run_by_us = not around.isdisjoint(_RUN_BY_US) and _Kind.FunctionDeclaration not in around
+    return is_run_by_us and _STAND_IN not in str(count) and any(at in offsets for at in span)
+
+
+def _outermost(root: Any, *kinds: Any) -> list[Any]:
+    found: list[Any] = []
+
+    def note(node: Any) -> ast.VisitAction:
+        found.append(node)
+        return ast.VisitAction.Skip
+
+    root.visit(lookup_table=dict.fromkeys(kinds, note))
+    return found
+
+
+def _edit(node: Any, new: str) -> Edit:
+    return node.sourceRange.start.offset, node.sourceRange.end.offset, new
