@@ -28,13 +28,19 @@ def given_up(root: Any) -> list[Any]:
         check(block, block.conditionExpression)
         return ast.VisitAction.Skip if block.isUninstantiated else ast.VisitAction.Advance
 
+    def instantiated(instance: Any) -> ast.VisitAction:
+        if instance.body.isUninstantiated:  # slang makes one of each module, even without values for its parameters
+            return ast.VisitAction.Skip
+        check(instance, *(joint.expression for joint in instance.portConnections))
+        return ast.VisitAction.Advance
+
     kind = ast.SymbolKind
     root.visit(
         lookup_table={
             **dict.fromkeys((kind.ProceduralBlock, kind.Subroutine), lambda own: check(own, own.body)),
             **dict.fromkeys((kind.Net, kind.Variable, kind.Parameter), lambda own: check(own, own.initializer)),
             kind.ContinuousAssign: lambda own: check(own, own.assignment),
-            kind.Instance: lambda own: check(own, *(joint.expression for joint in own.portConnections)),
+            kind.Instance: instantiated,
             kind.GenerateBlock: generated,
         }
     )
