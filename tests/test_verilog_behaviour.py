@@ -214,6 +214,15 @@ def test_random_statements_agree_with_a_simulator(dialect):
         ("logic [3:0] k; time t; initial #1 k = `__LINE__; always @* t = $time; assign y = a + k;", [1, 2, 3, 4]),
         ("assign y = a; holds: assert property (@(posedge a[0]) a[1]);", [0, 1, 2, 3]),
         ("assign y = $clog2(a);", [0, 0, 1, 2]),
+        ("assign y = $countbits({a, 2'b0x}, 1'b0);", [3, 2, 2, 1]),
+        ("assign y = {a == 50e6 / 25e6, 1.5 < a, $signed(a) > -1.5, a == 0.5};", [2, 2, 12, 6]),
+        ('initial $dumpvars(0, m); assign y = $test$plusargs("n") ? 9 : a;', [0, 1, 2, 3]),
+        ('string s = "?"; enum bit {P} e; always_comb s = e.name(); assert final (a < 4); assign y = a;', [0, 1, 2, 3]),
+        (
+            "s u(.a(a), .y(y),); endmodule module s(input [1:0] a, output [3:0] y); wire [1:0] t; "
+            "always @* begin t = ~a; y = t; end",
+            [3, 2, 1, 0],
+        ),
         ("parameter W = 0; always @* if (W > 0) y = a[W-1:0]; else y = a + 1;", [1, 2, 3, 4]),
         ("parameter W = 0; assign y = W > 0 ? a[W-1:0] : a;", [0, 1, 2, 3]),
         ("parameter W = 0; localparam P = 5, Q = W ? P[W-1:0] : 2; assign y = a * Q;", [0, 2, 4, 6]),
@@ -242,6 +251,38 @@ def test_a_simulators_answer(body, expected):
 def test_what_is_forgiven_in_dead_code_is_refused_in_live_code(value):
     with pytest.raises(RelucError, match=r"positive|runs against"):
         table(f"module m #(W = 0) (input [1:0] a, output reg [3:0] y); always @* y = {value}; endmodule")
+
+
+@both_routes
+def test_a_block_sees_its_clock_after_the_edge(suffix):
+    text = "module m(input clock, d, output reg q); always @(posedge clock) if (clock) q <= d; endmodule"
+    assert table(text, suffix) == [0, 0, 2, 2, 1, 1, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (r) q <= 0; else if (s) q <= 1; else q <= ~q;",
+        "begin q <= ~q; if (s) q <= 1; if (r) q <= 0; end",
+        "begin t = ~q; if (r) q <= 0; else q <= s | t; end",
+    ],
+)
+def test_styles_of_asynchronous_reset(body):
+    text = "module m(input c, r, s, output reg q); reg t; always @(posedge s, posedge c, posedge r) {} endmodule"
+    assert table(text.format(body)) == [2, 0, 3, 0, 1, 0, 3, 0]
+
+
+def test_a_task_that_keeps_a_value_between_calls_is_refused():
+    with pytest.raises(RelucError, match="keeps its value"):
+        table("""module m(input clock, r, output reg q); always @(posedge clock) step;
+            task step; reg k; begin if (r) k = 0; k = ~k; q <= k; end endtask endmodule""")
+
+
+def test_a_rom_of_several_dimensions_is_filled_by_rows(tmp_path):
+    (tmp_path / "rom.hex").write_text("0 1 @1 4 5 6 7 @0 0 1 2 3")
+    text = f"""module m(input [2:0] a, output [2:0] y); reg [2:0] r [1:0][0:1][1:0];
+        initial $readmemh("{tmp_path / "rom.hex"}", r); assign y = r[a[2]][a[1]][a[0]]; endmodule"""
+    assert table(text) == list(range(8))
 
 
 @both_routes

@@ -57,9 +57,12 @@ def build_registers(evaluator: Evaluator, processes: Sequence[Process], first_li
     for process in processes:
         if process.clock is not None:
             next_values: dict[int, int] = {}
+            start = len(design.operands)
             walk(run(process.steps, next_values, True))
             design.go_to(first_line + process.line)
             clock = evaluator.value(process.clock, 1)[0] ^ (not process.rising)
+            if not {clock, clock ^ 1}.isdisjoint((*design.operands[start:], *next_values.values())):
+                raise BeyondSubset("a block that reads its own clock", design.program_line)
             for net, value in next_values.items():
                 name, index = homes[net]
                 reset = initial.pop(net, net)

@@ -16,7 +16,7 @@ VENDORS: Final = {
     "nexus": ("nexus/cells_sim.v",),
     "machxo2": ("lattice/cells_sim_xo2.v",),
     "intel": tuple(f"intel/{family}/cells_sim.v" for family in ("cycloneiv", "cycloneive", "cyclone10lp", "max10")),
-    "intel_alm": ("intel_alm/common/alm_sim.v", "intel_alm/common/dff_sim.v", "intel_alm/common/misc_sim.v"),
+    "intel_alm": tuple(f"intel_alm/common/{part}_sim.v" for part in ("alm", "dff", "dsp", "mem", "misc")),
     "gowin": ("gowin/cells_sim.v",),
     "achronix": ("achronix/speedster22i/cells_sim.v",),
     "analogdevices": ("analogdevices/cells_sim.v",),

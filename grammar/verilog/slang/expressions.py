@@ -1,5 +1,6 @@
 """Expressions and assignments. slang has already given each operand its width and sign."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 
@@ -36,6 +37,7 @@ _UNARY = _spelt(
     """Plus u+ Minus u- BitwiseNot u~ BitwiseAnd & BitwiseOr | BitwiseXor ^ BitwiseNand ~& BitwiseNor ~| BitwiseXnor ~^
     LogicalNot ! Preincrement ++x Predecrement --x Postincrement x++ Postdecrement x--""",
 )
+_EXACT_IN_A_REAL = 53  # bits
 _ARITHMETIC = {"+", "-", "*", "/", "%", "&", "|", "^", "~^"}
 _SHIFTS = {"<<", ">>", "<<<", ">>>", "**"}
 _ON_NUMBERS: dict[str, Callable[[int, int], int]] = {  # for the counters of loops, which need no logic
@@ -158,13 +160,30 @@ class Expressions(References):
         if op == "<->":
             return leaf([design.xor(self.truth(left), self.truth(right)) ^ 1])
         if not (left.type.isIntegral or left.type.isAggregate):
-            return leaf(self._folded(expression))
+            return leaf(self._compared_with_real(op, left, right) or self._folded(expression))
         x, y = self.value(left), self.value(right)
         if op[-1] == "?":
             return leaf([self.matches(x, y) ^ (op[0] == "!")])
         if len(op) == 3:
             return leaf([self.identical(x, y) ^ (op[0] == "!")])
         return leaf([operators.compare(design, op, x, y, left.type.isSigned and right.type.isSigned)])
+
+    def _compared_with_real(self, op: str, left: Node, right: Node) -> list[int] | None:
+        """A signal against a constant such as 50e6 / 9600. Both are doubled, so that any fraction can be a half."""
+        for signal, real, step in ((left, right, 1), (right, left, -1)):
+            while type(signal) is ast.ConversionExpression and signal.type.isFloating:
+                signal = signal.operand
+            if real.type.isFloating and signal.type.isIntegral and signal.type.bitWidth <= _EXACT_IN_A_REAL:
+                number = getattr(self.evaluated(real), "value", None)
+                if isinstance(number, float) and math.isfinite(number) and len(op) < 3:
+                    doubled = math.floor(number) + math.ceil(number)
+                    width = max(doubled.bit_length(), signal.type.bitWidth + 1) + 1
+                    sides = (
+                        extend([FALSE, *self.value(signal)], width, signal.type.isSigned),
+                        constant_word(doubled, width),
+                    )
+                    return [operators.compare(self.design, op, sides[::step][0], sides[::step][1], True)]
+        return None
 
     def identical(self, a: Word, b: Word) -> int:
         """Nothing that is driven is z. Where it is compared with z, it stays an operand, so that it must be driven."""
@@ -262,7 +281,15 @@ class Expressions(References):
         name, arguments = call.subroutineName if call.isSystemCall else "", call.arguments
         if name in SYSTEM_FUNCTIONS and len(arguments) == 1 and (name[0] == "$" or "with" not in str(call.syntax)):
             return SYSTEM_FUNCTIONS[name](self.design, self.value(arguments[0]), arguments[0].type)
+        if name == "$countbits":
+            return self._count_bits(self.value(arguments[0]), [self.value(bit)[0] for bit in arguments[1:]])
+        if name in ("$test$plusargs", "$value$plusargs"):  # a compile has no such arguments
+            return [FALSE] * call.type.bitWidth
         return self._folded(call) if name and not call.type.isVoid else self.call(call)
+
+    def _count_bits(self, word: Word, values: Word) -> list[int]:
+        counted = [[self.design.or_(*[self.identical([bit], [value]) for value in values])] for bit in word]
+        return operators.add(self.design, counted, 32)
 
     def assignment(self, assignment: Node, given: list[int] | None = None) -> list[int]:
         """`given` is the value of the port or argument, where the assignment stands for a connection to one."""

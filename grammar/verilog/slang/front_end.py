@@ -13,7 +13,7 @@ from pyslang import ast, parsing, syntax
 
 from reluc.grammar.verilog.design import MAX_WIDTH
 from reluc.grammar.verilog.program import ModuleText, Program
-from reluc.grammar.verilog.slang.dead_code import Edit, given_up, ordered_selects, positive_counts
+from reluc.grammar.verilog.slang import repairs
 from reluc.grammar.verilog.syntax import FULL_CASE, SIMPLE_NAME, identifier
 from reluc.ir.errors import LimitError, RelucError, suggestion
 
@@ -154,13 +154,12 @@ class FrontEnd:
         errors = self._errors(compilation.getAllDiagnostics())
         if any(_name(found) in _SETS_BODY_PARAMETER for found in errors) and self._dissolve_parameter_lists(tree):
             return self._compile(self._parse(None))
-        counts = {found.location.offset for found in errors if _name(found) == "ValueMustBePositive"}
-        if counts and self._apply(positive_counts(tree, counts)):
+        if errors and self._apply(self._repairs(tree, errors)):
             return self._compile(self._parse(None))
         if errors:
             raise self._explain(errors[0])
-        if gaps := given_up(compilation.getRoot()):
-            edits = {edit for gap in gaps for edit in ordered_selects(gap, self._text)}
+        if gaps := repairs.given_up(compilation.getRoot()):
+            edits = {edit for gap in gaps for edit in repairs.ordered_selects(gap, self._text)}
             if self._has_ordered_selects or not self._apply(edits):
                 cause = "this cannot be compiled; is a select in it reversed at the present values of the parameters?"
                 raise self.program.error(cause, self.line(gaps[0].location))
@@ -168,7 +167,22 @@ class FrontEnd:
             return self._compile(self._parse(None))
         return compilation
 
-    def _apply(self, edits: Iterable[Edit]) -> bool:
+    def _repairs(self, tree: Node, errors: list[Node]) -> set[repairs.Edit]:
+        def at(name: str) -> dict[int, Node]:
+            return {found.location.offset: found for found in errors if _name(found) == name}
+
+        nets = {offset: self._word_at(offset) for offset in at("AssignToNet")}
+        return {
+            *repairs.positive_counts(tree, at("ValueMustBePositive")),
+            *repairs.without_printing(tree, {found.location.offset for found in errors}),
+            *repairs.without_last_commas(tree, self._text),
+            *repairs.nets_as_variables(tree, self._text, nets),
+        }
+
+    def _word_at(self, offset: int) -> str:
+        return "".join(re.findall(rf"^(?:{SIMPLE_NAME}|\S)", self._text[offset : offset + 200].decode(errors="ignore")))
+
+    def _apply(self, edits: Iterable[repairs.Edit]) -> bool:
         """Edit the pieces, keeping their lines, and say whether anything changed."""
         pieces, limit = self._pieces.copy(), len(self._text)
         for start, end, new in sorted(edits, reverse=True):
@@ -220,8 +234,7 @@ class FrontEnd:
         program, name, line = self.program, _name(found), self.line(found.location)
         cause = pyslang.DiagnosticEngine(self._sources).formatMessage(found)
         cause = re.sub(r"(?<!\w)'((?:[^']|(?<=\d)')*+)'(?!\w)", r'"\1"', cause)
-        word = self._text[found.location.offset :][:200].decode(errors="ignore")
-        word = "".join(re.findall(rf"^(?:{SIMPLE_NAME}|\S)", word))
+        word = self._word_at(found.location.offset)
         kind = LimitError if name in _TOO_WIDE or "Exceeded" in name or name == "ParseTreeTooDeep" else RelucError
         if name in _TOO_WIDE:
             cause, prefix = f"a net or value here is wider than {MAX_WIDTH:,} bits, which is the limit", ""

@@ -113,7 +113,7 @@ class Hierarchy(Processes):
         for member in (*self._ports, *self._members):
             symbol: Node = member.internalSymbol if type(member) is ast.PortSymbol else member
             is_static = type(symbol) is ast.VariableSymbol and symbol.lifetime == ast.VariableLifetime.Static
-            if is_static and member.initializer is not None:
+            if is_static and member.initializer is not None and not symbol.type.isString:
                 self.go_to(member.location)
                 self.variable(symbol).bits = self.value(member.initializer)
             elif is_static and _has_defaults(symbol.type):

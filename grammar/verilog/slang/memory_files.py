@@ -24,15 +24,16 @@ def find_memory_file(design: Design, name: str) -> Source:
 
 
 def memory_words(
-    design: Design, source: Source, digit_bits: int, width: int, addresses: range
-) -> Iterator[tuple[int, list[int]]]:
-    """Each address that the file fills, and its bits. Like a simulator, this drops words past the last address."""
-    address = addresses.start
+    design: Design, source: Source, digit_bits: int, width: int, addresses: range, columns: int
+) -> Iterator[tuple[int, int, list[int]]]:
+    """The address, column and bits of each word in the file. Like a simulator, this drops those past the end."""
+    address, column = addresses.start, 0
     for token in _TOKEN.finditer(source.text):
         if not (text := token[1]):
             continue
         cause = ""
         if _ADDRESS.fullmatch(text):
+            column = 0
             if (address := int(text[1:].replace("_", ""), 16)) not in addresses:
                 cause = (
                     f"the address {text[:40]} is outside {addresses[0]:x} to {addresses[-1]:x}, which are being filled"
@@ -40,8 +41,9 @@ def memory_words(
         elif not _WORD[digit_bits].fullmatch(text):
             cause = f'"{text[:40]}" is not a {"binary" if digit_bits == 1 else "hexadecimal"} number'
         elif address in addresses:
-            yield address, _bits(design, text.replace("_", "").lower(), digit_bits, width)
-            address += addresses.step
+            yield address, column, _bits(design, text.replace("_", "").lower(), digit_bits, width)
+            column = (column + 1) % columns
+            address += 0 if column else addresses.step
         if cause:
             raise source.error(cause, 1 + source.text.count("\n", 0, token.start()), word=text)
 

@@ -41,8 +41,8 @@ class Processes(Statements):
             return
         while type(body) is ast.BlockStatement:
             body = body.body
-        steps = body.list if type(body) is ast.StatementList else [body]
-        if any(step.kind == ast.StatementKind.ConcurrentAssertion for step in steps):
+        if block.syntax.kind.name.endswith("AssertionMember") or body.kind == ast.StatementKind.ConcurrentAssertion:
+            self.combinational(lambda: self.run(body))
             return
         timing = getattr(body, "timing", None)
         events: list[Node] = timing.events if type(timing) is ast.EventListControl else [timing]
@@ -150,19 +150,23 @@ class Processes(Statements):
         design, self.is_combinational = self.design, False
         edges = [self.value(event.expr)[0] ^ (event.edge == ast.EdgeKind.NegEdge) for event in events]
         patch, start = self._effects(lambda: self.run(body))
-        resets = {}
+        resets, read = {}, self.read
         if len(edges) > 1:
             operands = set(design.operands[start:])
-            for variable in self.read:
+            for variable in read:
                 for edge in edges:
                     if edge & ~1 in variable.nets and (len(variable.nets) == 1 or {edge, edge ^ 1} & operands):
                         resets[edge] = variable
             resets = {edge: resets[edge] for edge in edges if edge in resets}
             if not patch:
                 return
-        if len(clocks := set(edges) - resets.keys()) != 1:
+        if len(set(edges) - resets.keys()) > 1:
             raise self._second_clock()
-        clock, forced = clocks.pop(), self._forced(resets, body)
+        clock, forced = self._forced(edges, resets, body)
+        for variable in [variable for variable in read if clock & ~1 in variable.nets]:
+            _assume(variable, clock, TRUE)  # the block sees its clock after the edge
+            patch, _ = self._effects(lambda: self.run(body))
+            _assume(variable, clock, None)
         late = [entry for entry in patch.items() if entry[0].pending_for]
         values = self._settle(late, _by_net(entry for entry in patch.items() if not entry[0].pending_for))
         done: set[int] = set()
@@ -191,11 +195,13 @@ class Processes(Statements):
     def _second_clock(self) -> RelucError:
         return self.design.error("a second clock: all but one edge of this block must be a reset that it tests", "@")
 
-    def _forced(self, resets: dict[int, Variable], body: Node) -> list[tuple[int, dict[int, int]]]:
-        """For each asynchronous reset, by priority: when it decides, and the values that it gives."""
-        forced, waiting, others_idle = [], list(resets), TRUE
-        while waiting:
-            for edge in waiting:
+    def _forced(
+        self, edges: Sequence[int], resets: dict[int, Variable], body: Node
+    ) -> tuple[int, list[tuple[int, dict[int, int]]]]:
+        """The clock; and for each asynchronous reset, by priority, when it decides and the values that it gives."""
+        forced, waiting, others_idle = [], list(dict.fromkeys(edges)), TRUE
+        while len(waiting) > 1:
+            for edge in filter(resets.__contains__, waiting):
                 _assume(resets[edge], edge, TRUE)
                 start = len(self.design.ops)
                 patch, _ = self._effects(lambda: self.run(body))
@@ -207,13 +213,14 @@ class Processes(Statements):
                             own |= {nets[at], holder.bits[at]}
                             if bit not in (nets[at], holder.bits[at]):
                                 values[nets[at]] = bit
-                # What still depends on its old value is guarded by a reset of higher priority, which must come first.
-                if own.isdisjoint(self._read_by(values.values(), start)):
+                # What still depends on another edge is guarded by a reset of higher priority, which must come first.
+                under = self._read_by(values.values(), start)
+                if under.isdisjoint(other & ~1 for other in waiting):
                     break
                 _assume(resets[edge], edge, None)
             else:
                 raise self._second_clock()
-            if not _is_one_conditional(body):
+            if not (_is_one_conditional(body) and own.isdisjoint(under)):
                 cause = "this is assigned on the edge of the reset too, which makes that a second clock"
                 values = {
                     net: bit if self.is_constant_or_x([bit]) else self.fault(cause) for net, bit in values.items()
@@ -224,7 +231,7 @@ class Processes(Statements):
             waiting.remove(edge)
         for edge, variable in resets.items():
             _assume(variable, edge, None)
-        return forced
+        return waiting[0], forced
 
 
 def _assume(variable: Variable, literal: int, value: int | None) -> None:

@@ -8,8 +8,8 @@ from pyslang import ast
 from reluc.grammar.verilog import operators
 from reluc.grammar.verilog.design import Design
 from reluc.grammar.verilog.operators import choose, is_constant, to_number
-from reluc.grammar.verilog.slang.dead_code import stand_in_condition
 from reluc.grammar.verilog.slang.front_end import FrontEnd, Node
+from reluc.grammar.verilog.slang.repairs import stand_in_condition
 from reluc.grammar.verilog.slang.signals import Signals
 from reluc.grammar.verilog.slang.variables import Variable
 from reluc.ir.logic import FALSE, TRUE, Word

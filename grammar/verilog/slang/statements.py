@@ -46,7 +46,7 @@ class Statements(Branches):
                 expression = expression.operand
             if type(expression) is ast.CallExpression:
                 self.call(expression)
-            else:
+            elif not self._sets_a_string(expression):
                 self.value(expression)
             return True
         match statement:
@@ -88,6 +88,11 @@ class Statements(Branches):
                 raise self.refusal(f'"{word}"', word)
         return True
 
+    def _sets_a_string(self, expression: Node) -> bool:
+        """A module's strings serve for printing. Any other use of one is refused where it is read."""
+        target = expression.left if type(expression) is ast.AssignmentExpression else None
+        return type(target) is ast.NamedValueExpression and target.type.isString and target.symbol not in self.locals
+
     def _claims_full(self, case: Node) -> bool:
         """The attribute comes before the statement, and the comment before its first item."""
         marks, syntax = self.front_end.after_full_case, case.syntax
@@ -107,10 +112,12 @@ class Statements(Branches):
         return self.fork(condition, if_true, lambda: self.run(rest, is_last))
 
     def _declare_local(self, symbol: Node) -> None:
-        """A static variable of a function starts with what the call before left, unless that is sure to be x."""
+        """A static variable starts with what the call before left. In a function, x stands for that if it can."""
         initializer = symbol.initializer
         bits = self.value(initializer) if initializer is not None else self.unset(symbol.type)
-        is_kept = symbol.lifetime == ast.VariableLifetime.Static and set(bits) != {self.design.unknown_literal}
+        in_task = bool(self._calls) and self._calls[-1].subroutineKind == ast.SubroutineKind.Task
+        is_x = set(bits) == {self.design.unknown_literal}
+        is_kept = symbol.lifetime == ast.VariableLifetime.Static and (in_task or not is_x)
         if is_kept and (initializer is None or symbol in self.assigned):
             cause = f'"{symbol.name}" keeps its value from one call to the next; declare it automatic'
             bits = [self.fault(cause, symbol.name) for _ in bits]
@@ -237,18 +244,28 @@ class Statements(Branches):
     def _read_memory(self, digit_bits: int, file: Node, target: Node, *bounds: Node) -> None:
         design, memory = self.design, target.left
         name = self.value(file)
-        if not operators.is_constant(name) or not memory.type.arrayElementType.isIntegral:
-            raise design.error("$readmem needs a constant file name, and an array of one dimension")
+        ranges, element = [], memory.type
+        while element.isUnpackedArray:
+            ranges.append(element.fixedRange)
+            element = element.arrayElementType
+        if not operators.is_constant(name) or not element.isIntegral:
+            raise design.error("$readmem needs a constant file name, and an array of packed words")
         name_bytes = operators.to_number(name).to_bytes((len(name) + 7) // 8).lstrip(b"\0")
         source = find_memory_file(design, name_bytes.decode(errors="replace"))
-        declared, element = memory.type.fixedRange, memory.type.arrayElementType
+        declared, width = ranges[0], element.bitWidth
+        row, row_width = [0], width  # the offsets of the words at one address, in the file's order
+        for inner in reversed(ranges[1:]):
+            row = [abs(at - inner.right) * row_width + own for at in range(inner.lower, inner.upper + 1) for own in row]
+            row_width *= inner.width
         first, last = list(map(self.number, bounds)) + [declared.lower, declared.upper][len(bounds) :]
         if not declared.lower <= min(first, last) <= max(first, last) <= declared.upper:
             raise design.error(f"the addresses {first} to {last} are not all in the memory")
-        [(_, variable, offset, _, _)], width = self.places(memory), element.bitWidth
-        for address, bits in memory_words(design, source, digit_bits, width, bus_indices(last, first)):
+        [(_, variable, offset, _, _)] = self.places(memory)
+        for address, column, bits in memory_words(
+            design, source, digit_bits, width, bus_indices(last, first), len(row)
+        ):
             bits = bits if element.isFourState else design.two_state(bits)
-            self.journal.write(variable, offset + abs(address - declared.right) * width, bits)
+            self.journal.write(variable, offset + abs(address - declared.right) * row_width + row[column], bits)
 
 
 def _constants_in(patch: Patch) -> Patch:

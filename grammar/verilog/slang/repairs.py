@@ -1,9 +1,10 @@
-"""Code that a parameter switches off, such as `if (W > 8) y = a[W-1:8];`, may make no sense at that value.
+"""Edits of the text, for sources that other tools read and slang does not.
 
-Simulators skip it, but slang then gives up on the whole block. These edits of the text give it some meaning, and
-change nothing in instances where it has one already.
+Code that a parameter switches off, such as `if (W > 8) y = a[W-1:8];`, may make no sense at that value, and slang
+then gives up on the whole block. The edits give it some meaning, and change nothing in instances where it has one.
 """
 
+import re
 from collections.abc import Container, Iterator
 from typing import Any, Final
 
@@ -14,6 +15,9 @@ type Edit = tuple[int, int, str]  # the start and end of some bytes, and their r
 _Kind = syntax.SyntaxKind
 _STAND_IN: Final = "1'b1 /* for a count */"
 _RUN_BY_US = (_Kind.ExpressionStatement, _Kind.ContinuousAssign)
+_PRINTING = re.compile(r"\s*+\$(?:dump|f?display|f?write|f?strobe|f?monitor)")
+_LAST_COMMA = re.compile(rb",(?=\s*+\))")
+_NET_KEYWORD = re.compile(rb"\b(?:output|input|inout|wire)\b")
 
 
 def given_up(root: Any) -> list[Any]:
@@ -74,6 +78,35 @@ def positive_counts(tree: Any, offsets: Container[int]) -> Iterator[Edit]:
             yield _edit(count, f"(({count} ) < 1 ? {_STAND_IN} : $unsigned({count} ))")
 
 
+def without_printing(tree: Any, offsets: Container[int]) -> Iterator[Edit]:
+    """Drop the statements at these offsets that only print, such as `$dumpvars(0, top)`."""
+    for statement in _outermost(tree.root, _Kind.ExpressionStatement):
+        if _PRINTING.match(str(statement.expr)) and _holds(statement.expr, offsets):
+            yield _edit(statement.expr, "")
+
+
+def without_last_commas(tree: Any, text: bytes) -> Iterator[Edit]:
+    """Yosys allows one after the last named connection."""
+    for instance in _outermost(tree.root, _Kind.HierarchicalInstance):
+        span = instance.sourceRange
+        if text[instance.openParen.location.offset + 1 : span.end.offset].lstrip().startswith(b"."):
+            yield from ((*comma.span(), "") for comma in _LAST_COMMA.finditer(text, span.start.offset, span.end.offset))
+
+
+def nets_as_variables(tree: Any, text: bytes, names: dict[int, str]) -> Iterator[Edit]:
+    """Yosys lets a process assign a net. These are the names of such nets, by the offsets of the assignments."""
+    for module in _outermost(tree.root, _Kind.ModuleDeclaration):
+        start, end = module.sourceRange.start.offset, module.sourceRange.end.offset
+        wanted = {name for offset, name in names.items() if start <= offset < end}
+        declarators = _outermost(module, _Kind.Declarator) if wanted else []
+        for declarator in {own.name.valueText: own for own in declarators if own.name.valueText in wanted}.values():
+            parent = declarator.parent
+            if parent.kind in (_Kind.NetDeclaration, _Kind.PortDeclaration, _Kind.ImplicitAnsiPort):
+                for keyword in list(_NET_KEYWORD.finditer(text, start, declarator.sourceRange.start.offset))[-1:]:
+                    if keyword[0] in (b"output", b"wire") and "=" not in str(parent):
+                        yield *keyword.span(), "output reg" if keyword[0] == b"output" else "reg"
+
+
 def stand_in_condition(count: Any) -> Any:
     """The expression that says whether this count is a mere stand-in, which must not be run; or None."""
     is_edited = type(count) is ast.ConditionalExpression and _STAND_IN in str(count.syntax)
@@ -85,9 +118,12 @@ def _is_faulted(count: Any, offsets: Container[int]) -> bool:
     around, part = set(), count
     while (part := part.parent) is not None:
         around.add(part.kind)
-    span = range(count.sourceRange.start.offset, count.sourceRange.end.offset)
     is_run_by_us = not around.isdisjoint(_RUN_BY_US) and _Kind.FunctionDeclaration not in around
-    return is_run_by_us and _STAND_IN not in str(count) and any(at in offsets for at in span)
+    return is_run_by_us and _STAND_IN not in str(count) and _holds(count, offsets)
+
+
+def _holds(node: Any, offsets: Container[int]) -> bool:
+    return any(at in offsets for at in range(node.sourceRange.start.offset, node.sourceRange.end.offset))
 
 
 def _outermost(root: Any, *kinds: Any) -> list[Any]:
