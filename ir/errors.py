@@ -37,6 +37,10 @@ class LimitError(RelucError):
     """A job past a stated limit, or limits that cannot be met together."""
 
 
+class ViolationError(RelucError):
+    """A generator or a machine that breaks what is stated of it, though no output has been seen to be wrong."""
+
+
 class MismatchError(RelucError):
     """A result that differs from its source."""
 

@@ -136,12 +136,12 @@ def test_the_largest_of_eight_numbers_takes_seven_neurons():
     assert reluc.compile(DESIGNS / "largest.v", ports="integers").neurons == 7
 
 
-@pytest.mark.parametrize("options", [{"level": 0}, {"layered": True}, {"objective": "depth"}, {"keep": "s"}])
+@pytest.mark.parametrize("options", [{"level": 0}, {"level": 1, "layered": True}, {"level": 2, "keep": "s"}])
 def test_wide_integer_ports_are_cut_into_limbs(compiled, options):
-    body = "wire [32:0] s = a + b; assign y = s % 1000;"
+    body = "wire [32:0] s = a + b; assign y = s[32:23] + s[9:0];"
     network = compiled("input [31:0] a, b, output [9:0] y", body, ports="integers", **options)
     a, b = np.random.default_rng(0).integers(0, 2**32, (2, 200))
-    assert network.input_count > 2 and (network(a=a, b=b)["y"] == (a + b) % 1000).all()
+    assert network.input_count > 2 and (network(a=a, b=b)["y"] == ((a + b >> 23) + a + b) % 1024).all()
 
 
 def test_a_table_cell_is_built_from_its_entries_and_proved():

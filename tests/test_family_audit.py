@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import all_vectors, reference_values
 
-from reluc.ir.errors import MismatchError, RelucError
+from reluc.ir.errors import RelucError, ViolationError
 from reluc.ir.network_builder import NetworkBuilder
 from reluc.tools.families.audit import audit_row, verdict
 from reluc.tools.families.generator import generator_source
@@ -20,7 +20,7 @@ def tampered(name, n, old, new):
     program = generator_source(Request(name).recipe().family)
     assert program.count(old) == 1
     row = audit_row(Request(name), n, program.replace(old, new))
-    assert verdict(Request(name).recipe().family, [row])[0] == bool(row["violations"])
+    assert verdict(Request(name).recipe().family, [row])[0] == (1 if row.get("wrong") else 2 * bool(row["violations"]))
     return " | ".join(row["violations"])
 
 
@@ -85,7 +85,7 @@ def test_value_bounds_are_those_of_the_wires_behind_a_neuron(value, cause):
     if cause is None:
         assert check_values(network, [values]) == 5
     else:
-        with pytest.raises(MismatchError, match=f"neuron 3 .*{cause}"):
+        with pytest.raises(ViolationError, match=f"neuron 3 .*{cause}"):
             check_values(network, [values])
 
 

@@ -161,7 +161,7 @@ def test_a_machine_file_under_both_constructions(run):
 @pytest.mark.parametrize("options", ["-O0 -o m.json", "--stacks", "--audit", "-o m.bench"])
 def test_an_overrun_is_reported_and_nothing_is_written(run, options):
     Path("slow.tm").write_text(Path("ends_in_one.tm").read_text().replace("n + 2", "n + 1"))
-    assert "overruns its bound of 4 steps" in run(f"slow.tm -n 3 {options}", 1).stderr
+    assert "overruns its bound of 4 steps" in run(f"slow.tm -n 3 {options}", 2).stderr
     assert not list(Path().glob("m.*"))
 
 
@@ -173,7 +173,7 @@ def test_the_audit_and_its_chart(run):
 
 
 def test_random_tables_are_not_uniform(run):
-    assert "NOT UNIFORM" in run("random-table -n 6..8 --audit", 1).stdout
+    assert "NOT UNIFORM" in run("random-table -n 6..8 --audit", 2).stdout
 
 
 def test_python_and_verilog_families(run):

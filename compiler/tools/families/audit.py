@@ -12,7 +12,7 @@ from typing import Any, Final
 from reluc.api.model import Model, load
 from reluc.backends.files import PathLike
 from reluc.backends.network_file.reader import parse_network
-from reluc.ir.errors import LimitError, MismatchError, RelucError
+from reluc.ir.errors import LimitError, MismatchError, RelucError, ViolationError
 from reluc.tools.families.definition import Family
 from reluc.tools.families.generator import generator_source
 from reluc.tools.families.recipes import Request, require_size
@@ -34,10 +34,10 @@ def audit_row(request: Request, n: int, program: str | None = None) -> dict[str,
     def noting() -> Iterator[None]:
         try:
             yield
-        except RelucError as error:
-            if error.status != MismatchError.status:
-                raise
+        except (MismatchError, ViolationError) as error:
             violations.append(error.cause)
+            if isinstance(error, MismatchError):
+                row["wrong"] = True
 
     with noting():
         started = time.perf_counter()
@@ -82,7 +82,7 @@ def _generate(program: str, family: Family, n: int) -> bytes:
         if status is None and most == MAX_DESCRIPTION:
             raise LimitError(f"C_{n} is longer than {most >> 20} MiB, which is the limit of an audit")
         if status is None:
-            raise MismatchError(f"the generator was stopped when it had printed more than its bound of {most:,} bytes")
+            raise ViolationError(f"the generator was stopped when it had printed more than its bound of {most:,} bytes")
         if status:
             last_words = messages.read_text("utf-8", "replace").strip().rpartition("\n")[2]
             raise RelucError(f"the generator ended with status {status}: {last_words}")
@@ -93,7 +93,7 @@ def _parsed(description: bytes, family: Family, n: int) -> Model:
     try:
         model = Model.of(parse_network(description).network)
     except RelucError as error:
-        raise MismatchError(f"the generator printed no valid network: {error.cause}") from None
+        raise ViolationError(f"the generator printed no valid network: {error.cause}") from None
     *inputs, outputs = family.ports(n)
     found = model.input_count, len(model.interface.outputs)
     if found != (sum(inputs), outputs):
@@ -104,11 +104,12 @@ def _parsed(description: bytes, family: Family, n: int) -> Model:
 def verdict(family: Family, rows: Sequence[Mapping[str, Any]], base: float | None = None) -> tuple[int, str]:
     """The exit status, and a sentence that says no more than was checked. The description grows as `base`^n."""
     if failed := sum(bool(row.get("violations")) for row in rows):
-        return MismatchError.status, f"FAILED on {failed} of {len(rows)} members"
+        kind = MismatchError if any(row.get("wrong") for row in rows) else ViolationError
+        return kind.status, f"FAILED on {failed} of {len(rows)} members"
     if family.bounds is None:
         fit = f"; over these members it grows as {base}^n" if base else ""
         return (
-            MismatchError.status,
+            ViolationError.status,
             f"NOT UNIFORM: the description is exponential in n, so no polynomial bounds it{fit}",
         )
     if skipped := sum("error" in row for row in rows):

@@ -21,7 +21,7 @@ import numpy as np
 from reluc.backends.evaluators.choice import Evaluator
 from reluc.ir.affine import Number
 from reluc.ir.arrays import Array
-from reluc.ir.errors import MismatchError
+from reluc.ir.errors import ViolationError
 from reluc.ir.measures import measure
 from reluc.ir.network import Network, with_neurons_read_out
 
@@ -58,7 +58,7 @@ def check_values(network: Network, tiles: Iterable[Array]) -> int:
         longest = max(longest, bits)
         broken = cones.broken_bound(neuron, found) or (bits > p_size and f"{bits} bits are more than the p-size")
         if broken:
-            raise MismatchError(f"neuron {neuron} breaks a value bound: {broken}")
+            raise ViolationError(f"neuron {neuron} breaks a value bound: {broken}")
     return longest
 
 

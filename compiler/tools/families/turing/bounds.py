@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from reluc.ir.errors import RelucError
+from reluc.ir.errors import ViolationError
 from reluc.tools.families.definition import Bounds, Family
 from reluc.tools.families.polynomial import N, Polynomial
 from reluc.tools.families.turing.machine import Machine, build_stacks, build_tableau, stack_base
@@ -10,10 +10,8 @@ from reluc.tools.families.turing.machine import Machine, build_stacks, build_tab
 MAX_STEPS = 1_000_000
 
 
-class OverrunError(RelucError):
+class OverrunError(ViolationError):
     """A machine that has not halted at its step bound. That is no rejection: the bound is wrong."""
-
-    status = 1
 
 
 def machine_family(name: str, summary: str, machine: Machine, stacks: bool = False) -> Family:
