@@ -122,7 +122,7 @@ WRITERS = {
     "Verilog, primitives": (".v", verilog_primitives),
     "Verilog, cell instances": (".v", verilog_cells),
     "Verilog, part-selects": (".v", verilog_words),
-    "Verilog, through Yosys": (".v", verilog_processes),
+    "Verilog, through slang": (".v", verilog_processes),
     "AIGER, ASCII": (".aag", ascii_aiger),
     "AIGER, binary": (".aig", binary_aiger),
     "Bristol Fashion": (".txt", bristol),

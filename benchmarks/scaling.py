@@ -81,8 +81,8 @@ def main() -> None:
         ("`reluc compile -O0`", 10 * count, large),
     ]:
         print(f"| {job} | {size:,} | {cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.megabytes:,.0f} |")
-    print(f"\nThe compile takes {ours.seconds / yosys.seconds:.2f} of the time that Yosys reads for (target: 0.5).")
-    print(f"Ten times the gates take {large.seconds / ours.seconds:.1f} times as long (target: 12, in under 2,000 MB).")
+    print(f"\nThe compile takes {ours.seconds / yosys.seconds:.2f} of the time that Yosys reads for.")
+    print(f"Ten times the gates take {large.seconds / ours.seconds:.1f} times as long.")
 
 
 if __name__ == "__main__":
