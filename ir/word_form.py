@@ -46,6 +46,10 @@ class _PlainCells:
             words = list(map(self._unmasked, words))
         if cell.kind is CellKind.SELECT and cell.width > 1:
             return self._select(words[0], words[1:], cell.width)
+        if cell.kind is CellKind.PRODUCT:
+            for factor, other in (words, words[::-1]):
+                if len(factor) and not any(factor[1:]):  # a single bit chooses between the other factor and 0
+                    return self._choice(factor[0], [FALSE] * cell.width, _padded(other, cell.width))
         if cell.kind is CellKind.LESS:
             return self._less(*words)
         if cell.kind is CellKind.DIVIDE:

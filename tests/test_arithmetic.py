@@ -121,6 +121,7 @@ def test_a_maximum_is_one_neuron_however_it_is_spelt(compiled, sign, statement):
         ("3 * a - 17 * b + 5", 0, lambda a, b: 3 * a - 17 * b + 5),
         ("a < 0 ? -a : a", 1, lambda a, b: abs(a)),
         ("(a & {8{~a[7]}}) + 1", 1, lambda a, b: np.maximum(a, 0) + 1),
+        ("(a - b) * $signed({1'b0, a > b})", 1, lambda a, b: np.maximum(a - b, 0)),
         ("a > b ? a - b : b - a", 1, lambda a, b: abs(a - b)),
         ("a < -9 ? -9 : a > 70 ? 70 : a", 2, lambda a, b: np.clip(a, -9, 70)),
         ("a > 70 ? 70 : a < -9 ? -9 : a", 2, lambda a, b: np.clip(a, -9, 70)),
