@@ -214,6 +214,11 @@ def test_random_statements_agree_with_a_simulator(dialect):
         ("logic [3:0] k; time t; initial #1 k = `__LINE__; always @* t = $time; assign y = a + k;", [1, 2, 3, 4]),
         ("assign y = a; holds: assert property (@(posedge a[0]) a[1]);", [0, 1, 2, 3]),
         ("assign y = $clog2(a);", [0, 0, 1, 2]),
+        ("assign y = {!|a, !!a[1], &~{a, 1'b0}, ~-a[0 +: 1]};", [11, 0, 5, 4]),
+        (
+            "function [3:0] f(input [3:0] v); return - -v - -1; endfunction assign y = ~~~f(~~a) & ~-4 'd 8;",
+            [6, 5, 4, 3],
+        ),
         ("assign y = $countbits({a, 2'b0x}, 1'b0);", [3, 2, 2, 1]),
         ("assign y = {a == 50e6 / 25e6, 1.5 < a, $signed(a) > -1.5, a == 0.5};", [2, 2, 12, 6]),
         ('initial $dumpvars(0, m); assign y = $test$plusargs("n") ? 9 : a;', [0, 1, 2, 3]),

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Container, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Final
 
 import pyslang
@@ -65,7 +66,7 @@ class FrontEnd:
         self._text = b""
         self._line_starts: list[int] = []
         self._piece_starts: list[int] = []
-        self._has_ordered_selects = False
+        self._has_ordered_selects = self._has_bracketed_signs = False
         self._compilation = _on_a_deep_stack(lambda: self._compile(self._parse(mistake)))
         self.root: Node = self._compilation.getRoot().topInstances[0]
 
@@ -110,6 +111,10 @@ class FrontEnd:
             tree = self._tree(failures)
             if not (errors := self._errors(tree.diagnostics)):
                 return tree
+            if not self._has_bracketed_signs and any(_name(found) == "ExpectedExpression" for found in errors):
+                self._has_bracketed_signs = True
+                if self._apply(repairs.bracketed_signs(self._text)):
+                    continue
             first = min(errors, key=lambda found: found.location.offset)
             piece, error = self._piece_at(first.location), self._explain(first, "syntax error: ")
             if piece in failures:
@@ -122,7 +127,10 @@ class FrontEnd:
             failures[piece] = error
 
     def _piece_at(self, location: pyslang.SourceLocation) -> int:
-        return max(0, bisect_right(self._piece_starts, location.offset) - 1)
+        return self._piece_of(location.offset)
+
+    def _piece_of(self, offset: int) -> int:
+        return max(0, bisect_right(self._piece_starts, offset) - 1)
 
     def _tree(self, as_verilog: Container[int]) -> Node:
         parts, line, size, self._piece_starts = [], 1, 0, []
@@ -184,14 +192,17 @@ class FrontEnd:
 
     def _apply(self, edits: Iterable[repairs.Edit]) -> bool:
         """Edit the pieces, keeping their lines, and say whether anything changed."""
-        pieces, limit = self._pieces.copy(), len(self._text)
-        for start, end, new in sorted(edits, reverse=True):
-            if end <= limit:  # or else it holds one that is made already
-                piece, limit = bisect_right(self._piece_starts, start) - 1, start
-                line, text = self._pieces[piece]
-                data, at = _plain(text).encode(), self._piece_starts[piece]
-                new = new.replace("\n", " ") + "\n" * self._text.count(b"\n", start, end)
-                self._pieces[piece] = ModuleText(line, data[: start - at].decode() + new + data[end - at :].decode())
+        pieces = self._pieces.copy()
+        for piece, own in groupby(sorted(edits), lambda edit: self._piece_of(edit[0])):
+            line, text = pieces[piece]
+            parts, done = [], self._piece_starts[piece]
+            for start, end, new in own:
+                if start >= done:  # or else it is inside one that is made already
+                    lines = "\n" * self._text.count(b"\n", start, end)
+                    parts += [self._text[done:start].decode(), new.replace("\n", " "), lines]
+                    done = end
+            rest = self._text[done : self._piece_starts[piece] + len(_plain(text).encode())]
+            self._pieces[piece] = ModuleText(line, "".join(parts) + rest.decode())
         return pieces != self._pieces
 
     def _dissolve_parameter_lists(self, tree: Node) -> bool:

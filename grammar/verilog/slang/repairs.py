@@ -18,6 +18,13 @@ _RUN_BY_US = (_Kind.ExpressionStatement, _Kind.ContinuousAssign)
 _PRINTING = re.compile(r"\s*+\$(?:dump|f?display|f?write|f?strobe|f?monitor)")
 _LAST_COMMA = re.compile(rb",(?=\s*+\))")
 _NET_KEYWORD = re.compile(rb"\b(?:output|input|inout|wire)\b")
+_TOKEN = re.compile(
+    rb"""(?P<operand> "(?:[^"\\\n]|\\.)*+" | \\\S++ | (?:\d[\d_]*+\s*+)?'[sS]?[bodhBODH]\s*+[\w?]++
+        | '?(?!return\b)[\w$]++ | \+\+ | -- | [])}])
+    | (?P<joint> \. | :: | '(?=[({])) | (?P<opening> [({[]) | return | && | \|\| | [-+!&|^]= | [-+]: | \|?->
+    | (?P<sign> ~[&|^] | \^~ | [-+!~&|^]) | \S""",
+    re.VERBOSE,
+)
 
 
 def given_up(root: Any) -> list[Any]:
@@ -105,6 +112,29 @@ def nets_as_variables(tree: Any, text: bytes, names: dict[int, str]) -> Iterator
                 for keyword in list(_NET_KEYWORD.finditer(text, start, declarator.sourceRange.start.offset))[-1:]:
                     if keyword[0] in (b"output", b"wire") and "=" not in str(parent):
                         yield *keyword.span(), "output reg" if keyword[0] == b"output" else "reg"
+
+
+def bracketed_signs(text: bytes) -> Iterator[Edit]:
+    """The standard's grammar lacks a unary operator on another, as in `!|a`. Most tools read it as `!(|a)`."""
+    tokens = list(_TOKEN.finditer(text))
+    kinds, ends, opened = [token.lastgroup for token in tokens] + [None], {}, []
+    for at, token in enumerate(tokens):
+        if kinds[at] == "opening":
+            opened.append(at)
+        elif token[0] in b"])}" and opened:
+            ends[opened.pop()] = at
+    for at in range(1, len(tokens) - 1):
+        if kinds[at] == kinds[at + 1] == "sign" and (kinds[at - 1] != "operand" or tokens[at][0] in (b"!", b"~")):
+            end = at + 1
+            while kinds[end] == "sign":
+                end += 1
+            end = ends.get(end, end)
+            while end + 2 < len(tokens) and kinds[end + 1] in ("opening", "joint"):
+                end += 1 + (kinds[end + 1] == "joint")
+                end = ends.get(end, end)
+            if end < len(tokens):
+                yield tokens[at].end(), tokens[at].end(), "("
+                yield tokens[end].end(), tokens[end].end(), " )"
 
 
 def stand_in_condition(count: Any) -> Any:
