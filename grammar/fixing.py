@@ -15,6 +15,11 @@ from reluc.ir.interface import Buses, Interface, signed_names
 _CYCLE = re.compile(r"@\d+(?=(?:\[-?\d+\])?$)")
 
 
+def without_cycle(name: str) -> str:
+    """t[0] for t@2[0], as unrolling names it."""
+    return _CYCLE.sub("", name)
+
+
 def fix_inputs(circuit: Circuit, values: Mapping[str, Any]) -> Circuit:
     """The circuit without the named ports or bits, whose values are folded into its logic.
 
@@ -60,7 +65,7 @@ def _fixed_bits(interface: Interface, values: Mapping[str, Any]) -> dict[int, in
     names = {label: (at,) for at, label in enumerate(interface.inputs)} | dict(interface.input_ports)
     every_cycle: dict[str, list[tuple[int, ...]]] = {}
     for name, places in names.items():
-        if (timeless := _CYCLE.sub("", name)) not in names:
+        if (timeless := without_cycle(name)) not in names:
             every_cycle.setdefault(timeless, []).append(places)
     known = {*names, *every_cycle}
     values = dict(part for item in values.items() for part in spread(*item, known))

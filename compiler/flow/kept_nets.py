@@ -1,17 +1,15 @@
 """Nets that must survive optimisation ride through the passes as further outputs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from reluc.grammar.fixing import without_cycle
 from reluc.ir.circuit import Circuit
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.network import Network
 from reluc.ir.rows import Rows
-
-_CYCLE = re.compile(r"@\d+(?=\[|$)")
 
 
 def kept_bits(circuit: Circuit, names: Sequence[str]) -> tuple[str, ...]:
@@ -30,7 +28,7 @@ def kept_bits(circuit: Circuit, names: Sequence[str]) -> tuple[str, ...]:
 def _spellings(net: str) -> list[str]:
     """For t@2[0], also t[0], t@2 and t."""
     names = [net, net.rpartition("[")[0]] if net.endswith("]") else [net]
-    return [*names, *(_CYCLE.sub("", name) for name in names)]
+    return [*names, *map(without_cycle, names)]
 
 
 def _literals(circuit: Circuit) -> dict[str, int]:
