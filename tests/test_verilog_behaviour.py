@@ -214,6 +214,12 @@ def test_random_statements_agree_with_a_simulator(dialect):
         ("logic [3:0] k; time t; initial #1 k = `__LINE__; always @* t = $time; assign y = a + k;", [1, 2, 3, 4]),
         ("assign y = a; holds: assert property (@(posedge a[0]) a[1]);", [0, 1, 2, 3]),
         ("assign y = $clog2(a);", [0, 0, 1, 2]),
+        ("initial $fsdbDumpvars; assign y = a + $clog2(50e6 / 6e6);", [3, 4, 5, 6]),
+        (
+            "tri1 t; s u(a == 1, 1'b0, t), v(a == 2, a[0], t); assign y = t; endmodule "
+            "module s(input on, d, output y); assign y = on ? d : 1'bz;",
+            [1, 0, 0, 1],
+        ),
         ("assign y = {!|a, !!a[1], &~{a, 1'b0}, ~-a[0 +: 1]};", [11, 0, 5, 4]),
         (
             "function [3:0] f(input [3:0] v); return - -v - -1; endfunction assign y = ~~~f(~~a) & ~-4 'd 8;",
@@ -275,6 +281,12 @@ def test_a_block_sees_its_clock_after_the_edge(suffix):
 def test_styles_of_asynchronous_reset(body):
     text = "module m(input c, r, s, output reg q); reg t; always @(posedge s, posedge c, posedge r) {} endmodule"
     assert table(text.format(body)) == [2, 0, 3, 0, 1, 0, 3, 0]
+
+
+def test_two_defparams_of_one_parameter_are_refused():
+    with pytest.raises(RelucError, match="defparam"):
+        table("""module m(input a, output y); s u(a, y); defparam u.P = 0; defparam u.P = 1; endmodule
+            module s #(P = 0) (input a, output y); assign y = a ^ P; endmodule""")
 
 
 def test_a_task_that_keeps_a_value_between_calls_is_refused():

@@ -122,6 +122,8 @@ class Expressions(References):
         if (value := self.evaluated(expression)) is None:
             text = " ".join(str(expression.syntax or "this expression").split())[:60]
             cause = f'"{text}" can be compiled only where it is a constant'
+            if type(expression) is ast.ConversionExpression and expression.operand.type.isFloating:
+                cause = "arithmetic on real numbers can be compiled only where they are all constants"
             width = expression.type.bitstreamWidth
             if width and type(expression) is ast.CallExpression and _only_gives_a_value(expression):
                 return [self.fault(cause, text) for _ in range(width)]  # such as $time, which may only be printed

@@ -41,6 +41,7 @@ _NOT_TOLERATED = {
     "CannotIndexScalar",
     "ConstEvalStaticSkipped",
     "DuplicateDefinition",
+    "DuplicateDefparam",
     "ParameterDoesNotExist",
     "RangeSelectReversed",
     "Redefinition",
@@ -83,6 +84,10 @@ class FrontEnd:
     @cached_property
     def mentions_highz(self) -> bool:
         return b"highz" in self._text
+
+    @cached_property
+    def mentions_z(self) -> bool:
+        return bool(re.search(rb"'[sS]?[bohdBOHD]?\s*+[zZ]|bufif|notif", self._text))
 
     def _needed_pieces(self, parameters: Mapping[str, str]) -> list[ModuleText]:
         program = self.program
@@ -183,6 +188,7 @@ class FrontEnd:
         return {
             *repairs.positive_counts(tree, at("ValueMustBePositive")),
             *repairs.without_printing(tree, {found.location.offset for found in errors}),
+            *repairs.rounded_logarithms(tree, at("BadSystemSubroutineArg")),
             *repairs.without_last_commas(tree, self._text),
             *repairs.nets_as_variables(tree, self._text, nets),
         }

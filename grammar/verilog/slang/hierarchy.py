@@ -42,6 +42,7 @@ class Hierarchy(Processes):
         self._ports: list[Node] = []  # outputs with initial values
         self._released: dict[int, list[tuple[int, int, int]]] = {}  # by net: when a driver is on, its value, its line
         self._pulls: dict[int, int] = {}
+        self._net_outputs: list[tuple[Node, Node, int]] = []  # a port, its connection and their line
         self._joined_nets: list[tuple[Node, Node]] = []  # an inout port, and what it is connected to
 
     def build(self) -> Circuit:
@@ -62,6 +63,9 @@ class Hierarchy(Processes):
                 self.combinational(lambda: self._build(member))  # noqa: B023  # a function may assign on the side
             elif member.procedureKind not in (ast.ProceduralBlockKind.Initial, ast.ProceduralBlockKind.Final):
                 self.always(member)
+        for port, outer, line in reversed(self._net_outputs):  # the innermost first
+            design.go_to(line)
+            self._drive_through(port, outer)
         for net in dict.fromkeys([*self._released, *self._pulls]):
             self._resolve(net)
         for port, nets in inouts:
@@ -270,10 +274,21 @@ class Hierarchy(Processes):
             if _own_width(outer) < port.type.bitWidth:
                 raise self.design.error(narrow_connection_cause(port.name), port.name)
             self._continuous(self._port_nets(port), outer)
+        elif port.direction == _Direction.Out and self.front_end.mentions_z and _is_plain_net(port, outer):
+            self._net_outputs.append((port, outer, self.design.program_line))
         elif port.direction == _Direction.Out:
             self._drive_nets(self._nets(outer.left), self.right_side(outer, lambda: self._port_value(port)))
         elif port.direction == _Direction.Ref:
             raise self.refusal("a ref port", port.name)
+
+    def _drive_through(self, port: Node, outer: Node) -> None:
+        """Drivers that can be off act on the net outside their module, which may have others."""
+        for inner, net in zip(self._port_nets(port), self._nets(outer.left), strict=True):
+            if inner in self._released and inner not in self._pulls and not self.design.is_driven(inner):
+                self._released.setdefault(net, []).extend(self._released.pop(inner))
+                self.design.drive(inner, net)
+            else:
+                self.design.drive(net, inner)
 
     def _gate(self, gate: Node) -> None:
         design, primitive = self.design, gate.primitiveType
@@ -306,6 +321,12 @@ def _words(name: str, type_: Node, bits: list[int]) -> Iterator[tuple[str, Seque
         start = end - len(indices or [0])
         yield label, indices, signed, bits[start:end]
         end = start
+
+
+def _is_plain_net(port: Node, outer: Node) -> bool:
+    """Whether an output is a net, connected to something four-state and just as wide."""
+    is_net = type(port) is ast.PortSymbol and port.internalExpr is None and type(port.internalSymbol) is ast.NetSymbol
+    return bool(is_net and outer.left.type.isFourState and outer.left.type.bitWidth == port.type.bitWidth > 0)
 
 
 def _has_defaults(type_: Node) -> bool:

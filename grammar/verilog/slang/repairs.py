@@ -15,7 +15,7 @@ type Edit = tuple[int, int, str]  # the start and end of some bytes, and their r
 _Kind = syntax.SyntaxKind
 _STAND_IN: Final = "1'b1 /* for a count */"
 _RUN_BY_US = (_Kind.ExpressionStatement, _Kind.ContinuousAssign)
-_PRINTING = re.compile(r"\s*+\$(?:dump|f?display|f?write|f?strobe|f?monitor)")
+_PRINTING = re.compile(r"\s*+\$(?:dump|fsdb|vcdplus|shm_|f?display|f?write|f?strobe|f?monitor)")
 _LAST_COMMA = re.compile(rb",(?=\s*+\))")
 _NET_KEYWORD = re.compile(rb"\b(?:output|input|inout|wire)\b")
 _TOKEN = re.compile(
@@ -90,6 +90,14 @@ def without_printing(tree: Any, offsets: Container[int]) -> Iterator[Edit]:
     for statement in _outermost(tree.root, _Kind.ExpressionStatement):
         if _PRINTING.match(str(statement.expr)) and _holds(statement.expr, offsets):
             yield _edit(statement.expr, "")
+
+
+def rounded_logarithms(tree: Any, offsets: Container[int]) -> Iterator[Edit]:
+    """Simulators round the real number in `$clog2(50e6 / 9600)`."""
+    for call in _outermost(tree.root, _Kind.InvocationExpression):
+        given = str(call.arguments)
+        if str(call.left).strip() == "$clog2" and not given.startswith("($rtoi(0.5 +") and _holds(call, offsets):
+            yield _edit(call.arguments, f"($rtoi(0.5 + {given}))")
 
 
 def without_last_commas(tree: Any, text: bytes) -> Iterator[Edit]:
