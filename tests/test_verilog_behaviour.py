@@ -214,6 +214,7 @@ def test_random_statements_agree_with_a_simulator(dialect):
         ("logic [3:0] k; time t; initial #1 k = `__LINE__; always @* t = $time; assign y = a + k;", [1, 2, 3, 4]),
         ("assign y = a; holds: assert property (@(posedge a[0]) a[1]);", [0, 1, 2, 3]),
         ("assign y = $clog2(a);", [0, 0, 1, 2]),
+        ("always @* if (a[a] < 3) y = 1; else y = 2;", [1, 1, 2, 2]),
         ("initial $fsdbDumpvars; assign y = a + $clog2(50e6 / 6e6);", [3, 4, 5, 6]),
         (
             "tri1 t; s u(a == 1, 1'b0, t), v(a == 2, a[0], t); assign y = t; endmodule "
@@ -287,6 +288,13 @@ def test_two_defparams_of_one_parameter_are_refused():
     with pytest.raises(RelucError, match="defparam"):
         table("""module m(input a, output y); s u(a, y); defparam u.P = 0; defparam u.P = 1; endmodule
             module s #(P = 0) (input a, output y); assign y = a ^ P; endmodule""")
+
+
+@both_routes
+def test_instances_take_turns_on_a_net(suffix):
+    text = """module m(input s, output y); t u(s, 1'b0, y), v(!s, 1'b1, y); endmodule
+        module t(input on, d, output y); assign y = on ? d : 1'bz; endmodule"""
+    assert table(text, suffix) == [1, 0]
 
 
 def test_a_task_that_keeps_a_value_between_calls_is_refused():

@@ -10,6 +10,7 @@ from reluc.grammar.verilog.parameters import parameter_texts
 from reluc.grammar.verilog.program import Program
 from reluc.grammar.verilog.syntax import BeyondSubset
 from reluc.ir.circuit import Circuit
+from reluc.ir.errors import RelucError
 
 
 def read_verilog(sources: Sequence[Source], options: ReadOptions) -> Circuit:
@@ -23,6 +24,10 @@ def read_verilog(sources: Sequence[Source], options: ReadOptions) -> Circuit:
             return replace(read_dataflow(program, parameters), reader="verilog")
         except BeyondSubset as beyond:
             mistake = beyond.mistake
+        except RelucError as error:
+            # This route stops at the second driver of a net, before it sees that they can be off.
+            if "two drivers" not in error.cause or not program.mentions_z:
+                raise
     from reluc.grammar.verilog.slang import read_with_slang
 
     return replace(read_with_slang(program, parameters, mistake), reader="slang")

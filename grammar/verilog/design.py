@@ -119,7 +119,8 @@ class Design(Netlist):
 
     def spoilt_by(self, operands: Word, result: list[int]) -> list[int]:
         """The result of arithmetic, all of which is x if any bit of an operand is."""
-        spoilt = self._unknown_among(operands)
+        # A test of a result that was folded to a constant would go unnoticed, so the fold counts as one.
+        spoilt = (self.unknown_among if max(result, default=FALSE) <= TRUE else self._unknown_among)(operands)
         if spoilt <= TRUE:
             return [self.unknown()] * len(result) if spoilt else result
         zero_or_x = self.and_(spoilt, self.unknown())

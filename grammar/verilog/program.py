@@ -106,6 +106,10 @@ class Program:
                     found[name][child] += 1
         return found
 
+    @cached_property
+    def mentions_z(self) -> bool:
+        return bool(re.search(r"'[sS]?[bohdBOHD]?\s*+[zZ]|bufif|notif", self.text))
+
     def reachable(self, *others: str) -> list[str]:
         """The top module, these others, and those under them."""
         found, seen = [self.top, *others], {self.top, *others}

@@ -85,10 +85,6 @@ class FrontEnd:
     def mentions_highz(self) -> bool:
         return b"highz" in self._text
 
-    @cached_property
-    def mentions_z(self) -> bool:
-        return bool(re.search(rb"'[sS]?[bohdBOHD]?\s*+[zZ]|bufif|notif", self._text))
-
     def _needed_pieces(self, parameters: Mapping[str, str]) -> list[ModuleText]:
         program = self.program
         text = "".join(program.modules[name].text for name in program.reachable())

@@ -274,7 +274,7 @@ class Hierarchy(Processes):
             if _own_width(outer) < port.type.bitWidth:
                 raise self.design.error(narrow_connection_cause(port.name), port.name)
             self._continuous(self._port_nets(port), outer)
-        elif port.direction == _Direction.Out and self.front_end.mentions_z and _is_plain_net(port, outer):
+        elif port.direction == _Direction.Out and self.design.program.mentions_z and _is_plain_net(port, outer):
             self._net_outputs.append((port, outer, self.design.program_line))
         elif port.direction == _Direction.Out:
             self._drive_nets(self._nets(outer.left), self.right_side(outer, lambda: self._port_value(port)))
