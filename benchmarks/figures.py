@@ -48,7 +48,6 @@ def figures(circuits: Path, networks: Path) -> dict[str, Figure]:
             ["`--objective depth --precision 6`", "`--precision 3`", "`-O2`"],
             ["options", "4 × 4 multiplier", "adder", "c432", "multiplier's rows right at 0.001", "mean neurons"],
         ),
-        "thorough": Figure(["suite.py", circuits, "--runs=-O3", "--means-only"]),
         "verifier": Figure(["verifier.py"], is_long=True),
         "mutations": Figure(["mutations.py", "--circuits", 100, "--mutants", 50], ["all"], is_long=True),
         "random": Figure(["random_compiles.py", "--circuits", 20_000], is_long=True),

@@ -25,6 +25,7 @@ from reluc.passes.tables.regions import Region, Regions
 
 _CHEAP = (2, 0, 5)  # neurons up to which an output stays out of the table, in the order tried
 _EFFORT_FOR_ALL = 1500  # searches for a small table that saving the whole network would be worth
+_LEAST_AT_STAKE = 100  # neurons; a smaller network counts as this, or it would pay for any table to save one
 _WORD = 18  # bits, about what fits float32
 _WHOLE_EXTRA = 4  # a whole circuit may have this many inputs more than a region inside one
 _PAIRED = 48  # how many of the best cuts are tried in pairs
@@ -130,7 +131,7 @@ class _Planner:
 
     def __init__(self, regions: Regions, settings: Settings, gain: int) -> None:
         self._regions, self._settings, self._gain = regions, settings, gain
-        self._neurons_per_effort = regions.neurons / _EFFORT_FOR_ALL
+        self._neurons_per_effort = max(regions.neurons, _LEAST_AT_STAKE) / _EFFORT_FOR_ALL
         self.debt = 0.0
         self._tried: set[bytes] = set()
         self._known: dict[tuple[int, bytes], tuple[float, Tally | None]] = {}  # the price to beat, and what did
