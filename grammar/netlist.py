@@ -7,11 +7,11 @@ from itertools import compress, islice
 
 import numpy as np
 
-from reluc.grammar.ordering import NET, UNDRIVEN, bits_after_cells, dependency_order, resolve_nets
+from reluc.grammar.ordering import NET, UNDRIVEN, dependency_order, resolve_nets
 from reluc.grammar.source import Source
 from reluc.ir.arrays import Array
 from reluc.ir.cells import cell_gates
-from reluc.ir.circuit import CELL, INPUT, MAX_NODES, Circuit
+from reluc.ir.circuit import CELL, INPUT, MAX_NODES, Circuit, bits_after_cells
 from reluc.ir.errors import RelucError, suggestion
 from reluc.ir.node_builder import NodeBuilder
 

@@ -30,15 +30,6 @@ def resolve_nets(circuit: Circuit, order: Array) -> tuple[Array, Array]:
     return alias, undriven
 
 
-def bits_after_cells(circuit: Circuit, order: Array) -> Array:
-    """The order with each cell's BIT nodes moved up to directly after it."""
-    place = np.zeros(circuit.nodes, np.int64)
-    place[order] = np.arange(len(order))
-    bits = np.flatnonzero(circuit.ops == BIT)
-    place[bits] = place[circuit.operands[circuit.starts[bits]] >> 1]
-    return order[np.lexsort((order, place[order]))]
-
-
 @kernel
 def _strong_components(
     starts: Array,

@@ -127,6 +127,15 @@ def moved(literals: Array, image: Array) -> Array:
     return (image[literals >> 1] ^ (literals & 1)).astype(np.int32)
 
 
+def bits_after_cells(circuit: Circuit, order: Array) -> Array:
+    """The order with each cell's BIT nodes moved up to directly after it."""
+    place = np.zeros(circuit.nodes, np.int64)
+    place[order] = np.arange(len(order))
+    bits = np.flatnonzero(circuit.ops == BIT)
+    place[bits] = place[circuit.operands[circuit.starts[bits]] >> 1]
+    return order[np.lexsort((order, place[order]))]
+
+
 def starts_of(lengths: Array) -> Array:
     """The boundaries of consecutive spans with these lengths."""
     starts = np.zeros(len(lengths) + 1, np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reluc.ir.arrays import Array
 from reluc.ir.cells import with_cells_only
-from reluc.ir.circuit import AND, BIT, INPUT, Circuit, gather_spans, moved, starts_of
+from reluc.ir.circuit import AND, INPUT, Circuit, bits_after_cells, gather_spans, moved, starts_of
 from reluc.ir.draft import Draft
 from reluc.ir.interface import Interface
 from reluc.ir.liveness import live_order
@@ -91,15 +91,7 @@ class Opening:
         if len(logic.net_names):
             joined = replace(joined, net_names=logic.net_names, net_literals=moved(logic.net_literals, placed))
         roots = np.concatenate([self._sources, self._named, (placed if whole else results) >> 1])
-        order = _with_bits_after_cells(joined, live_order(Draft.of(joined), roots))
+        order = bits_after_cells(joined, live_order(Draft.of(joined), roots))
         places = np.full(joined.nodes, -1, np.int64)
         places[order] = np.arange(len(order))
         return joined.reordered(order), places[: old.nodes], places[placed >> 1]
-
-
-def _with_bits_after_cells(circuit: Circuit, order: Array) -> Array:
-    ranks = np.zeros(circuit.nodes, np.int64)
-    ranks[order] = np.arange(len(order))
-    bits = np.flatnonzero(circuit.ops == BIT)
-    ranks[bits] = ranks[circuit.operands[circuit.starts[bits]] >> 1]
-    return order[np.lexsort((order, ranks[order]))]
